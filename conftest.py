@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 
 import nbformat
+import nbval.kernel
 import pytest
 from nbval.plugin import IPyNbCell, IPyNbFile
 
@@ -23,6 +24,19 @@ def pytest_configure(config):
         from tools.runner import recorded_mode
 
         os.environ.update(recorded_mode())
+        nbval.kernel.start_new_kernel = trying_twice(nbval.kernel.start_new_kernel)
+
+
+def trying_twice(start):
+    """A Jupyter kernel that starts on a busy machine now and then never answers."""
+
+    def start_kernel(**options):
+        try:
+            return start(**options | {"startup_timeout": 30})
+        except RuntimeError:
+            return start(**options)
+
+    return start_kernel
 
 
 def pytest_runtest_setup(item):

@@ -9,6 +9,7 @@ from numba import cuda, float32, uint32, uint64
 from course_utils.kernels.blocks import unrolled
 from course_utils.launch import blocks_for
 
+KERNEL_SOURCE = True  # its code is part of the keys of recordings
 Grid = tuple[tuple[int, int], tuple[int, int]]
 
 

@@ -14,6 +14,8 @@ from course_utils.kernels.blocks import copy_async, store4, unrolled
 from course_utils.kernels.pipeline import make_pipelined, make_place, paired, skewed
 from course_utils.kernels.tiles import Tile
 
+KERNEL_SOURCE = True  # its code is part of the keys of recordings
+
 
 def make_locate(tile: Tile) -> Any:
     """A function that gives a block its first row and column of C, and its slice of K."""

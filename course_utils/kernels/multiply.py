@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 import threading
+from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,7 @@ from course_utils.kernels.operands import (
     layout,
     order,
 )
-from course_utils.kernels.sums import add_slices, adding_launch, dots_for
+from course_utils.kernels.sums import add_slices, adding_launch, column_dots, dots_for, row_dots
 from course_utils.kernels.tiles import TRACED_TILE, choose
 from course_utils.launch import blocks_for
 from course_utils.measure.toolchain import gpu_available
@@ -61,6 +63,21 @@ def matmul(a: Any, b: Any, out: Any = None) -> Any:
     else:
         _trace(np.asarray(a), np.asarray(b), out)
     return out
+
+
+@cache
+def _fingerprint() -> list[Any]:
+    """What sets matmul's time, and so keys its recordings: its kernels, and which it picks."""
+    picks = []
+    for m, k, n in product((1, 50, 1023, 4096, 30_000), repeat=3):
+        plan, dots = choose(m, k, n, 132), dots_for(m, k, n, 132)
+        picks.append(
+            dots[1] if dots else (plan.tile, plan.slices, adding_launch(m * n, plan.slices))
+        )
+    return [make_kernel, add_slices, row_dots, column_dots, picks]
+
+
+vars(matmul)["fingerprint"] = _fingerprint
 
 
 def _new_array(shape: tuple[int, int], like: Any, matrix: Matrix) -> Any:

@@ -9,6 +9,8 @@ from numba import cuda, float32, int32, uint32
 from course_utils.kernels.blocks import commit_copies, load4, unrolled, wait_copies
 from course_utils.kernels.tiles import Tile
 
+KERNEL_SOURCE = True  # its code is part of the keys of recordings
+
 
 @cuda.jit(device=True)
 def clear(totals: Any) -> None:

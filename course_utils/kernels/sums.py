@@ -9,6 +9,7 @@ from numba import cuda, float32, int64, uint32, uint64
 from course_utils.kernels.blocks import unrolled
 from course_utils.launch import WARP, blocks_for
 
+KERNEL_SOURCE = True  # its code is part of the keys of recordings
 THREADS = 256
 IN_FLIGHT = 8  # loads that a thread starts before it waits for the first
 

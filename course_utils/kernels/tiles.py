@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from course_utils.launch import WARP, blocks_for
 
+KERNEL_SOURCE = True  # its code is part of the keys of recordings
+
 
 @dataclass(frozen=True)
 class Tile:

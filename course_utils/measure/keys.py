@@ -1,18 +1,24 @@
 """The key under which a measurement is recorded.
 
 A key covers the code (with its constants and helpers, without comments, docstrings or layout),
-the launch and the arguments' shapes. It is the same under every Python and Numba version.
+the launch and the arguments' shapes. It is the same under every Python and Numba version, and in
+whichever module the code lies. A library's function counts by name. So does one of the course's,
+unless it is a kernel, its module sets `KERNEL_SOURCE`, or it has a `fingerprint()`.
 """
 
 from __future__ import annotations
 
 import ast
 import dataclasses
+import gzip
 import hashlib
 import inspect
 import json
 import sys
+import sysconfig
 from collections.abc import Mapping
+from functools import cache, partial
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -22,73 +28,126 @@ from course_utils.launch import Launch
 from course_utils.measure.toolchain import code_options
 from course_utils.source import outer_names, python_function, read
 
-_LIBRARIES = {"numba", "numpy", "cupy", "llvmlite", "course_utils", *sys.stdlib_module_names}
+_PACKAGES = {"numba", "numpy", "cupy", "llvmlite", "course_utils"}
+_LIBRARIES = _PACKAGES | sys.stdlib_module_names
 _NOT_CODE = {"ctx", "annotation", "returns", "type_comment", "kind", "decorator_list"}
 
 
-def key(*parts: Any) -> str:
+class Key(str):
+    """A digest. `former` is that of release 0.1, which knew wrapped code only by its name."""
+
+    former: str
+
+
+def key(*parts: Any) -> Key:
     """A short digest of functions, launches, arguments and plain values."""
-    text = json.dumps([_argument(part) for part in parts], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:20]
+    found = Key(_digest(_Describer().argument(parts)))
+    found.former = _digest(_Describer(unwrap=False).argument(parts))
+    return found
 
 
-def _argument(value: Any) -> Any:
-    """Like `_constant`, but an array counts by its layout and not by its contents."""
-    if isinstance(value, Launch):
-        return _argument((value.kernel, value.grid, value.block, value.shared_bytes, value.args))
-    if isinstance(value, tuple | list):
-        return [_argument(item) for item in value]
-    if hasattr(value, "strides") and not isinstance(value, np.generic):
-        return [str(value.dtype), list(value.shape), list(value.strides)]
-    return _constant(value, ())
+def _digest(description: Any) -> str:
+    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:20]
 
 
-def _constant(value: Any, callers: tuple[Any, ...]) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return [str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
-    if isinstance(value, int | float | complex | str | None):
-        return repr(value)
-    if isinstance(value, tuple | list):
-        return [_constant(item, callers) for item in value]
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return [_constant(getattr(value, f.name), callers) for f in dataclasses.fields(value)]
-    if (function := python_function(value)) and _is_ours(function) and function not in callers:
-        return _function(value, function, (*callers, function))
-    if inspect.ismodule(value):
-        return value.__name__.split(".")[0]
-    # A library's function, or one of Numba's or NumPy's types.
-    return str(getattr(value, "__name__", None) or getattr(value, "name", type(value).__name__))
+@cache
+def _released() -> dict[str, Any]:
+    """How release 0.1 described `matmul`, under the digest of its fingerprint at that release."""
+    return json.loads(gzip.decompress(Path(__file__).with_name("released.json.gz").read_bytes()))
 
 
-def _is_ours(function: FunctionType) -> bool:
-    """Whether a function counts by its code. A library's, and a building block, count by name."""
-    module = function.__module__ or "__main__"
-    if module.startswith("course_utils.kernels."):
-        return module.split(".")[2] not in ("blocks", "intrinsics", "cublas")
-    return module == "__main__" or module.split(".")[0] not in _LIBRARIES
+@dataclasses.dataclass(frozen=True)
+class _Describer:
+    """Turns code and values into JSON."""
+
+    unwrap: bool = True  # look inside partials, methods, decorators and callable objects
+    callers: tuple[Any, ...] = ()
+
+    def argument(self, value: Any) -> Any:
+        """Like `constant`, but an array counts by its layout and not by its contents."""
+        if isinstance(value, Launch):
+            value = value.kernel, value.grid, value.block, value.shared_bytes, value.args
+        if isinstance(value, tuple | list):
+            return [self.argument(item) for item in value]
+        if hasattr(value, "strides") and not isinstance(value, np.generic):
+            return [str(value.dtype), list(value.shape), list(value.strides)]
+        return self.constant(value)
+
+    def constant(self, value: Any) -> Any:
+        if isinstance(value, np.ndarray | np.generic):
+            return [str(value.dtype), value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
+        if isinstance(value, int | float | complex | str | None):
+            return repr(value)
+        if isinstance(value, tuple | list):
+            return [self.constant(item) for item in value]
+        if inspect.ismodule(value):
+            return value.__name__.split(".")[0]
+        if not any(value is caller for caller in self.callers):
+            inside = _Describer(self.unwrap, (*self.callers, value))
+            if self.unwrap and (parts := _wrapped(value)):
+                return inside.argument(parts)
+            if dataclasses.is_dataclass(value) and not isinstance(value, type):
+                return [inside.constant(getattr(value, f.name)) for f in dataclasses.fields(value)]
+            if function := python_function(value):
+                if hasattr(function, "fingerprint"):
+                    description = _Describer().constant(function.fingerprint())
+                    return _released().get(_digest(description), description)
+                if self._counts_by_code(value, function):
+                    return inside._function(value, function)
+        # A library's function, or one of Numba's or NumPy's types.
+        return str(getattr(value, "__name__", None) or getattr(value, "name", type(value).__name__))
+
+    def _counts_by_code(self, kernel: Any, function: FunctionType) -> bool:
+        package = (function.__module__ or "").split(".")[0]
+        if package == "course_utils":
+            return kernel is not function or "KERNEL_SOURCE" in function.__globals__
+        return _is_learners(function) if self.unwrap else package not in _LIBRARIES
+
+    def _function(self, kernel: Any, function: FunctionType) -> Any:
+        tree = read(function).tree
+        body = ast.Module([tree.args, *tree.body], [])  # type: ignore[list-item]
+        outer = outer_names(function)
+        own = {*function.__code__.co_varnames, *function.__code__.co_cellvars}
+        # Before Python 3.12 a comprehension's variables are not among those.
+        own |= {
+            n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and type(n.ctx) is ast.Store
+        }
+        constants = {}
+        for node in _walk_code(body):
+            if (found := _resolve(node, outer, own)) is not None:
+                name, value = found
+                table = isinstance(value, dict) and name.isupper()  # any other may be a cache
+                constants[name] = self.constant(list(value.items()) if table else value)
+        if self.unwrap and function.__kwdefaults__:
+            constants["*"] = self.constant(sorted(function.__kwdefaults__.items()))
+        return {
+            "code": _syntax(body),
+            "constants": constants,
+            "defaults": self.constant(function.__defaults__),
+            "options": self.constant(sorted(code_options(kernel).items())),
+        }
 
 
-def _function(kernel: Any, function: FunctionType, callers: tuple[Any, ...]) -> Any:
-    tree = read(function).tree
-    body = ast.Module([tree.args, *tree.body], [])  # type: ignore[list-item]
-    outer = outer_names(function)
-    own = {*function.__code__.co_varnames, *function.__code__.co_cellvars}
-    # Before Python 3.12 a comprehension's variables are not among those.
-    own |= {
-        n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
-    }
-    constants = {}
-    for node in _walk_code(body):
-        if (found := _resolve(node, outer, own)) is not None:
-            name, value = found
-            table = isinstance(value, dict) and name.isupper()  # any other may be a cache
-            constants[name] = _constant(list(value.items()) if table else value, callers)
-    return {
-        "code": _syntax(body),
-        "constants": constants,
-        "defaults": _constant(function.__defaults__, callers),
-        "options": _constant(sorted(code_options(kernel).items()), callers),
-    }
+def _is_learners(function: FunctionType) -> bool:
+    """Whether it is no library's. A learner's file may well be called profile.py or code.py."""
+    package, file = (function.__module__ or "").split(".")[0], function.__code__.co_filename
+    if package in sys.stdlib_module_names:
+        return not file.startswith((sysconfig.get_path("stdlib"), "<frozen"))
+    return package not in _PACKAGES
+
+
+def _wrapped(value: Any) -> list[Any]:
+    """The function inside a wrapper, and the values that are bound to it."""
+    if isinstance(value, partial):
+        return [value.func, value.args, sorted(value.keywords.items())]
+    if python_function(value) or isinstance(value, type):
+        return []
+    owner, method = getattr(value, "__self__", value), getattr(value, "__func__", None)
+    for function in method, type(value).__call__, getattr(value, "__wrapped__", None):
+        if isinstance(function, FunctionType) and _is_learners(function):
+            state = vars(type(owner)) | getattr(owner, "__dict__", {})
+            return [function, sorted(x for x in state.items() if not x[0].startswith("__"))]
+    return []
 
 
 def _resolve(node: ast.AST, outer: Mapping[str, Any], own: set[str]) -> tuple[str, Any] | None:

@@ -101,7 +101,7 @@ def machine_code(kernel: Any, *args: Any, name: str | None = None) -> MachineCod
     can_compile = compiler_available() and bool(nvdisasm())
     found, where = None, "recorded"
     if settings.recorded_mode_forced() or not can_compile:
-        found = origin.look_up(at, f"machine code of {name}")
+        found = origin.look_up(at, name)
     if found is None and compiler_available():
         target = at, gpu().compute_capability
         found, where = _compiled.get(target) or _compile(kernel, args, target[1]), "compiled here"

@@ -54,7 +54,7 @@ def obtain(kind: str, key: str, title: str, measure: Callable[[], Any]) -> Any:
 
 def look_up(key: str, title: str, holding: str | None = None) -> Any:
     recording = recordings.chosen(holding)
-    value = recording.values.get(key) if recording else None
+    value = recording.find(key, title) if recording else None
     if value is None:
         unrecorded.append(title)
     return value

@@ -120,7 +120,7 @@ def profile_launches(launches: Sequence[Launch], names: Sequence[str]) -> list[P
     # A recording that the learner made with no profiler has no counters, but a shipped one has.
     holding, profiles = next(iter(keys), None), []
     for at, name in zip(keys, names, strict=True):
-        found = origin.look_up(at, f"counters of {name}", holding)
+        found = origin.look_up(at, name, holding)
         missing = "" if found else "Counters for code that is not on record need a GPU and ncu."
         metrics = found["metrics"] if found else {}
         profiles.append(Profile(name, metrics, origin.recorded(holding), note or missing))

@@ -59,6 +59,15 @@ class Recording:
             for key, entry in self.lessons[name]["entries"].items()
         }
 
+    def find(self, key: str, title: str) -> Any:
+        """An entry's value, or None. Different code could share a former key, but not a title."""
+        if key in self.values:
+            return self.values[key]
+        old = (each["entries"].get(getattr(key, "former", key)) for each in self.lessons.values())
+        return next(
+            (entry["value"] for entry in old if entry and entry.get("title") == title), None
+        )
+
 
 def load(path: Path) -> Recording:
     try:
