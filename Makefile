@@ -22,6 +22,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 browser: $(READY)  ## Screenshots of every lesson in JupyterLab, light and dark, in .screenshots
 	$(BIN)/python -m tools.screenshots .screenshots $(LESSONS)

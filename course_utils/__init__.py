@@ -1,5 +1,9 @@
 """What the lessons import: count a kernel anywhere, and time it on a GPU or from a recording."""
 
+from course_utils import patches  # noqa: F401 (first, as Numba needs them)
+
+# isort: split
+from course_utils import aliases, default_views, lessons  # noqa: F401 (each registers itself)
 from course_utils.doctor import this_machine
 from course_utils.errors import KernelError
 from course_utils.exercises import check
@@ -14,24 +18,6 @@ from course_utils.measure.timing import time_call, time_kernel
 from course_utils.results import benchmark, matrices, profile, random_floats
 from course_utils.tracer import estimate, trace
 
-__all__ = [
-    "KernelError",
-    "benchmark",
-    "blocks_for",
-    "ceilings",
-    "check",
-    "estimate",
-    "gpu",
-    "machine_code",
-    "matmul",
-    "matrices",
-    "profile",
-    "random_floats",
-    "reported",
-    "this_machine",
-    "time_call",
-    "time_kernel",
-    "time_steps",
-    "trace",
-    "use_recording",
-]
+__all__ = ["KernelError", "benchmark", "blocks_for", "ceilings", "check", "estimate", "gpu"]
+__all__ += ["machine_code", "matmul", "matrices", "profile", "random_floats", "reported"]
+__all__ += ["this_machine", "time_call", "time_kernel", "time_steps", "trace", "use_recording"]

@@ -1,7 +1,5 @@
 """The `count-the-loads` command."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import subprocess

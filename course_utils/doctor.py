@@ -1,7 +1,5 @@
 """What this machine can do for the course, and the cure for what is missing or mismatched."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

@@ -1,6 +1,4 @@
-"""The error that a faulty kernel or launch raises."""
-
-from __future__ import annotations
+"""The errors that a launch raises: the learner's mistakes, and the course's."""
 
 import textwrap
 from html import escape
@@ -9,6 +7,10 @@ from typing import Any, Literal
 Kind = Literal[
     "out-of-bounds", "race", "barrier", "uninitialized", "launch", "unsupported", "limit"
 ]
+
+
+class InternalError(RuntimeError):
+    """A bug in the course. The exception that it was raised from has the traceback."""
 
 
 class KernelError(Exception):

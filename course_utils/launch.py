@@ -1,7 +1,5 @@
 """A kernel launch as a value, and the `tool(kernel)[grid, block](*args)` syntax that builds one."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -61,6 +59,7 @@ class Launcher(Generic[T]):
             try:
                 return self._action(Launch(self._kernel, grid, block, int(shared), args))
             except KernelError as error:  # it says where the mistake is; our frames would not
+                error.__context__ = None  # its frames hold the tracer's memory
                 raise error.with_traceback(None) from None
 
         return launch

@@ -1,22 +1,22 @@
 """A launch counted and timed together: what the lessons' tables and plots compare."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from course_utils.display import Displayed
 from course_utils.launch import Launch, Launcher
 from course_utils.measure.profiler import Profile, profile_launches
 from course_utils.measure.timing import Reference, Timing, time_launch
-from course_utils.tracer import estimate_launch
-from course_utils.tracer.report import Report
+from course_utils.tracer import Report, estimate_launch
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Displayed):
+    """A launch with its counts and its time."""
+
     launch: Launch
     report: Report  # estimated from sampled blocks if the launch is large
     timing: Timing
@@ -38,11 +38,6 @@ class Result:
     def bandwidth(self) -> float:
         """Requested bytes a second."""
         return self.report.requested_bytes / self.ms * 1e3
-
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        from course_utils.views.tables import compare
-
-        return compare(self)._repr_mimebundle_()
 
 
 def benchmark(kernel: Any, reference: Reference, name: str | None = None) -> Launcher[Result]:

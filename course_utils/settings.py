@@ -1,7 +1,5 @@
 """The environment variables that the course reads, and where its files are."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from pathlib import Path

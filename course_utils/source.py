@@ -1,7 +1,5 @@
 """Reads a kernel as its author wrote it: the function, its syntax tree and the names it sees."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import dis

@@ -1,7 +1,5 @@
 """Numbers as the course prints them: three significant figures, with a unit."""
 
-from __future__ import annotations
-
 import math
 
 UNKNOWN = "–"

@@ -1,5 +1,4 @@
-"""The exercises' checks. `lessonNN.py` holds one lesson's inputs and budgets."""
+"""The checker: it judges an answer by its results, and holds it to a budget of traffic."""
 
-from course_utils.exercises.checker import Verdict, check
-
-__all__ = ["Verdict", "check"]
+from course_utils.exercises.checker import Budget, Case, Cases, FormulaExercise, KernelExercise
+from course_utils.exercises.checker import Questions, Run, Verdict, blank, check, ragged

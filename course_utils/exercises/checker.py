@@ -1,7 +1,5 @@
 """Runs a learner's answer on random inputs, then holds it to a traffic budget."""
 
-from __future__ import annotations
-
 import ast
 import math
 from collections import Counter, defaultdict
@@ -9,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
-from importlib import import_module
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -19,8 +16,7 @@ from course_utils.errors import KernelError
 from course_utils.exercises.sharing import serial_work
 from course_utils.measure.timing import TOLERANCE
 from course_utils.source import read
-from course_utils.tracer import trace, watch
-from course_utils.tracer.report import Action, Report, Space, Touch
+from course_utils.tracer import Action, Report, Space, Touch, trace, watch
 
 Status = Literal["passed", "not attempted", "faulty", "wrong", "over budget"]
 _COLOURS = {"passed": "#009E73", "not attempted": "#8c8c8c"}
@@ -132,15 +128,22 @@ class Run:
         return next((f"{message}\n{_FLOAT32_ONLY}" for message in found), None)
 
 
+Cases = Iterable[Case]
+Questions = Iterable[tuple[tuple[Any, ...], float]]  # a formula's arguments, and its true value
+
+
 class Exercise(Protocol):
     def judge(self, answer: Any, random: np.random.Generator) -> Verdict: ...
+
+
+CATALOGUE: dict[str, Exercise] = {}  # by name; `course_utils.lessons` fills it
 
 
 @dataclass(frozen=True)
 class KernelExercise:
     """The answer is a kernel. The first case must be large enough to keep its threads busy."""
 
-    cases: Callable[[np.random.Generator], Iterable[Case]]
+    cases: Callable[[np.random.Generator], Cases]
     rule: Callable[[Run], str | None] = lambda run: None  # a complaint about the first case
     lead: Callable[[Case, np.ndarray], str] | None = None  # advice on a wrong output
 
@@ -178,12 +181,9 @@ class KernelExercise:
 
 @dataclass(frozen=True)
 class FormulaExercise:
-    """The answer is a plain function that predicts a number.
+    """The answer is a plain function that predicts a number."""
 
-    `cases` yields its arguments and the true value, which should come from a trace.
-    """
-
-    cases: Callable[[np.random.Generator], Iterable[tuple[tuple[Any, ...], float]]]
+    cases: Callable[[np.random.Generator], Questions]
     advice: str
     tolerance: float = 1e-9
 
@@ -206,11 +206,9 @@ class FormulaExercise:
 
 def check(name: str, answer: Any, seed: int | None = None) -> Verdict:
     """Judge `answer` to the exercise called `name`, on new random inputs unless given a seed."""
-    try:
-        exercise: Exercise = import_module(f"{__package__}.lesson{name[:2]}").EXERCISES[name]
-    except (ModuleNotFoundError, KeyError):
-        raise ValueError(f"There is no exercise called {name!r}.") from None
-    verdict = exercise.judge(answer, np.random.default_rng(seed))
+    if name not in CATALOGUE:
+        raise ValueError(f"There is no exercise called {name!r}.")
+    verdict = CATALOGUE[name].judge(answer, np.random.default_rng(seed))
     if not verdict and _is_stub(answer):
         return Verdict("not attempted", "Replace each ... with your own code, and run both cells.")
     return verdict

@@ -1,7 +1,5 @@
 """Random matrix products, for the exercises of several lessons."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

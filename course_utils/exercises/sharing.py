@@ -1,14 +1,12 @@
 """Notices an answer that keeps to its budget by leaving the work to a few threads."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 import numpy as np
 
 from course_utils.launch import Dim3
-from course_utils.tracer.report import Touch
+from course_utils.tracer import Touch
 
 _BULK = 0.75  # of an array's loads. The rest, such as a halo or a tail, may fall to anyone
 _FEW = 1 / 3  # of the threads that could work

@@ -1,7 +1,5 @@
 """Runs an exercise's solution beside the learner's answer, without showing its code."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 

@@ -1,7 +1,5 @@
 """NVIDIA's own matrix multiply, to compare with. It comes through CuPy, which is optional."""
 
-from __future__ import annotations
-
 from typing import Any
 
 

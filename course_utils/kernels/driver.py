@@ -1,7 +1,5 @@
 """Launches kernels through CUDA's driver, as a launch through Numba outlasts a small product."""
 
-from __future__ import annotations
-
 import ctypes
 from collections.abc import Callable, Iterable
 from functools import cache

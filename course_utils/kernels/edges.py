@@ -1,18 +1,18 @@
 """What fits the pipelined kernel to any size and layout: its place, its copies and its stores.
 
+Lesson 08 defines these functions, and a test keeps them the same.
+
 A layout is "rows" or "columns", whichever way memory runs, or "aligned" for rows that 16-byte
 accesses can cover.
 """
-
-from __future__ import annotations
 
 from typing import Any
 
 from numba import cuda, float32, int32, uint32, uint64
 
-from course_utils.kernels.blocks import copy_async, store4, unrolled
 from course_utils.kernels.pipeline import make_pipelined, make_place, paired, skewed
 from course_utils.kernels.tiles import Tile
+from course_utils.primitives import copy_async, store4, unrolled
 
 KERNEL_SOURCE = True  # its code is part of the keys of recordings
 

@@ -1,7 +1,5 @@
 """`matmul`: checks its arguments, picks a kernel, and runs it on the GPU or through the tracer."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from functools import cache
@@ -11,8 +9,10 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
+from course_utils.hardware import gpu_available
 from course_utils.kernels import driver
 from course_utils.kernels.edges import make_kernel
+from course_utils.kernels.gemv import column_dots, dots_for, row_dots
 from course_utils.kernels.operands import (
     DEFAULT_STREAM,
     Matrix,
@@ -21,10 +21,10 @@ from course_utils.kernels.operands import (
     layout,
     order,
 )
-from course_utils.kernels.sums import add_slices, adding_launch, column_dots, dots_for, row_dots
+from course_utils.kernels.split_k import add_slices, adding_launch
 from course_utils.kernels.tiles import TRACED_TILE, choose
 from course_utils.launch import blocks_for
-from course_utils.measure.toolchain import gpu_available
+from course_utils.tracer import trace
 
 LARGEST_TRACED = 512  # the side of a cube that takes the tracer a few seconds
 TRACED_SLICE = 256  # the tracer runs many short blocks much faster than a few long ones
@@ -194,8 +194,6 @@ def _check_traceable(m: int, k: int, n: int) -> None:
 
 
 def _trace(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
-    from course_utils.tracer import trace  # which imports the building blocks from this package
-
     (m, k), n = a.shape, b.shape[1]
     tile, slices = TRACED_TILE, blocks_for(k, TRACED_SLICE)
     c, products = np.zeros((m, n), np.float32), np.zeros((slices * m, n), np.float32)

@@ -1,13 +1,11 @@
 """The main loop of `matmul`'s kernel. Lesson 08 builds the same functions, a step at a time."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from numba import cuda, float32, int32, uint32
 
-from course_utils.kernels.blocks import commit_copies, load4, unrolled, wait_copies
 from course_utils.kernels.tiles import Tile
+from course_utils.primitives import commit_copies, load4, unrolled, wait_copies
 
 KERNEL_SOURCE = True  # its code is part of the keys of recordings
 

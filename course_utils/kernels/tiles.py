@@ -1,7 +1,5 @@
 """The shapes of tile that `matmul` has, and the rule that picks one for a product."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

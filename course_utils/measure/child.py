@@ -1,7 +1,5 @@
 """Calls a function in a new Python process, even one that was defined in a notebook."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import subprocess

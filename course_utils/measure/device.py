@@ -1,6 +1,4 @@
-"""The GPU in use or on record: its limits, its measured ceilings and a kernel's occupancy."""
-
-from __future__ import annotations
+"""The GPU in use or on record: its limits and its measured ceilings."""
 
 import math
 import statistics
@@ -13,7 +11,8 @@ import numpy as np
 from numba import cuda, float32
 
 from course_utils import units
-from course_utils.launch import WARP, blocks_for
+from course_utils.hardware import Gpu
+from course_utils.hardware import Occupancy as Occupancy
 from course_utils.measure import origin
 from course_utils.measure.origin import Origin
 from course_utils.measure.recordings import RecordingError
@@ -31,46 +30,6 @@ _ATTRIBUTES = {
 }
 _COPY_BYTES = 512 << 20  # far more than any L2 cache; two such arrays fit a 4 GB card
 _FMA_STEPS, _FMAS_A_STEP = 512, 128
-
-
-@dataclass(frozen=True)
-class Occupancy:
-    """How much of a multiprocessor a kernel can keep resident."""
-
-    blocks: int
-    warps: int
-    fraction: float
-    limited_by: str  # "threads", "blocks", "registers" or "shared memory"
-
-
-@dataclass(frozen=True)
-class Gpu:
-    name: str
-    compute_capability: tuple[int, int]
-    multiprocessors: int
-    threads_per_sm: int
-    blocks_per_sm: int
-    registers_per_sm: int
-    shared_bytes_per_sm: int
-    reserved_shared_bytes: int  # what the driver takes from each block's share
-    l2_bytes: int
-
-    def occupancy(self, threads: int, shared_bytes: int = 0, registers: int = 0) -> Occupancy:
-        """For blocks of `threads` threads and `shared_bytes`, with `registers` a thread."""
-        warps = blocks_for(threads, WARP)
-        limits = {"threads": self.threads_per_sm // (warps * WARP), "blocks": self.blocks_per_sm}
-        if registers:  # handed out 256 at a time to a warp, from one of four equal files
-            per_warp = _round_up(registers * WARP, 256)
-            limits["registers"] = self.registers_per_sm // 4 // per_warp * 4 // warps
-        if shared_bytes:
-            unit = 128 if self.compute_capability >= (8, 0) else 256
-            per_block = _round_up(shared_bytes + self.reserved_shared_bytes, unit)
-            limits["shared memory"] = self.shared_bytes_per_sm // per_block
-        tightest = min(limits, key=limits.__getitem__)
-        resident = limits[tightest] * warps
-        return Occupancy(
-            limits[tightest], resident, resident * WARP / self.threads_per_sm, tightest
-        )
 
 
 @dataclass(frozen=True)
@@ -104,10 +63,6 @@ def ceilings() -> Ceilings:
     found = origin.obtain("ceilings", "ceilings", "the ceilings", _measure_ceilings)
     found = found or {"bandwidth": math.nan, "flop_rate": math.nan}
     return Ceilings(found["bandwidth"], found["flop_rate"], origin.current())
-
-
-def _round_up(n: int, unit: int) -> int:
-    return blocks_for(n, unit) * unit
 
 
 @cache

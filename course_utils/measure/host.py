@@ -1,7 +1,5 @@
 """Wall-clock times on the host: start-up, allocation, copies, launches and CPU loops."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager

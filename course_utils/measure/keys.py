@@ -6,8 +6,6 @@ whichever module the code lies. A library's function counts by name. So does one
 unless it is a kernel, its module sets `KERNEL_SOURCE`, or it has a `fingerprint()`.
 """
 
-from __future__ import annotations
-
 import ast
 import dataclasses
 import gzip

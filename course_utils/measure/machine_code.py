@@ -1,7 +1,5 @@
 """A kernel's PTX and SASS, cut to its hottest loop: compiled here, or from the recording."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections import Counter
@@ -12,15 +10,11 @@ from typing import Any
 import numpy as np
 
 from course_utils import settings
+from course_utils.hardware import compiler_available
 from course_utils.measure import origin
 from course_utils.measure.device import gpu
 from course_utils.measure.keys import key
-from course_utils.measure.toolchain import (
-    compile_kernel,
-    compiler_available,
-    compiler_version,
-    nvdisasm,
-)
+from course_utils.measure.toolchain import compile_kernel, compiler_version, nvdisasm
 from course_utils.source import read
 
 NEEDS_COMPILER = "Machine code needs the CUDA compiler, as this kernel is not in the recording."

@@ -1,7 +1,5 @@
 """The one switch between measuring on this machine's GPU and reading a recording."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable
@@ -9,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from course_utils import settings
+from course_utils.hardware import gpu_available
 from course_utils.measure import recordings
-from course_utils.measure.toolchain import gpu_available
 
 # Titles of what was looked for in the recording and not found.
 unrecorded: list[str] = []

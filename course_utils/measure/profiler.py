@@ -1,7 +1,5 @@
 """Hardware counters from Nsight Compute (ncu), run on the learner's own launches or recorded."""
 
-from __future__ import annotations
-
 import csv
 import math
 import shutil
@@ -159,15 +157,9 @@ def call_under_ncu(
 def parse_ncu(output: str) -> list[dict[str, float]]:
     """One mapping for each kernel in ncu's raw CSV page, without metrics that the GPU lacks."""
     table = csv.DictReader(line for line in output.splitlines() if line.startswith('"'))
-    return [
-        {
-            name: number
-            for name, metric in METRICS.items()
-            if (number := _number(row.get(metric) or "")) is not None
-        }
-        for row in table
-        if row["ID"]  # the row of units has none
-    ]
+    rows = (row for row in table if row["ID"])  # the row of units has none
+    found = ({name: _number(row.get(x) or "") for name, x in METRICS.items()} for row in rows)
+    return [{name: n for name, n in row.items() if n is not None} for row in found]
 
 
 def _number(text: str) -> Any:

@@ -1,7 +1,5 @@
 """Runs lessons on the GPU under nbval, and saves what they measured as a recording."""
 
-from __future__ import annotations
-
 import datetime
 import json
 import os
@@ -17,14 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from course_utils import settings
+from course_utils.hardware import gpu_available
 from course_utils.measure import origin, recordings
 from course_utils.measure.recordings import RecordingError
-from course_utils.measure.toolchain import (
-    compiler_version,
-    driver_version,
-    gpu_available,
-    installed,
-)
+from course_utils.measure.toolchain import compiler_version, driver_version, installed
 
 
 def record(notebooks: Sequence[Path], folder: Path, jobs: int = 1) -> bool:

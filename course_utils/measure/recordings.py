@@ -1,7 +1,5 @@
 """Recording files, one for each GPU: reading, choosing and writing them."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """Figures that other programmers reported. They are quoted, never mixed with ours."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass

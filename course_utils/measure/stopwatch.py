@@ -1,7 +1,5 @@
 """Times work on the GPU with CUDA events, keeping Python's launch cost outside."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Callable, Iterator

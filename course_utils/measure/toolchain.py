@@ -1,27 +1,23 @@
-"""What Numba and CUDA can do on this machine, and compiling a kernel with or without a GPU."""
-
-from __future__ import annotations
+"""CUDA's tools and their versions, and compiling a kernel with or without a GPU."""
 
 import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cache
 from importlib import import_module, metadata
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
+import numba
+from numba import cuda
 
-# numba-cuda 0.30 needs this name, which NumPy 2.5 removed.
-vars(np).setdefault("row_stack", np.vstack)
-
-import numba  # noqa: E402
-from numba import cuda  # noqa: E402
+from course_utils.hardware import compiler_available as compiler_available
+from course_utils.hardware import gpu_available
+from course_utils.patches import pretend_device
+from course_utils.patches import simulator_on as simulator_on
 
 # The options of @cuda.jit that change the machine code.
 _CODE_OPTIONS = ("fastmath", "launch_bounds", "max_registers")
@@ -38,38 +34,12 @@ class Compiled:
     shared_bytes: int  # a block, not counting dynamic shared memory
 
 
-def simulator_on() -> bool:
-    """Whether NUMBA_ENABLE_CUDASIM has replaced numba.cuda with Numba's simulator."""
-    return "simulator" in cuda.synchronize.__module__
-
-
 def installed(distribution: str) -> str | None:
     """A package's version, or None."""
     try:
         return metadata.version(distribution)
     except metadata.PackageNotFoundError:
         return None
-
-
-@cache
-def compiler_available() -> bool:
-    """Whether kernels can be compiled to machine code here. That needs no GPU."""
-    if simulator_on() or getattr(cuda, "implementation", None) != "NVIDIA":
-        return False
-    try:
-        import_module("cuda.bindings.nvjitlink").version()
-        return bool(import_module("numba.cuda.cudadrv.nvvm").is_available())
-    except Exception:  # each missing library has its own kind of error
-        return False
-
-
-@cache
-def gpu_available() -> bool:
-    """Whether kernels can be compiled and launched on a real GPU. The simulator is not one."""
-    try:
-        return compiler_available() and bool(cuda.is_available()) and len(cuda.gpus) > 0
-    except Exception:  # a driver that is present but unusable
-        return False
 
 
 def compiler_version() -> str:
@@ -105,7 +75,7 @@ def compile_kernel(kernel: Any, args: Sequence[Any], cc: tuple[int, int]) -> Com
     if limit := options.pop("max_registers", None):
         flags.append(f"-maxrregcount={limit}")
     signature = numba.void(*(kernel.typeof_pyval(arg) for arg in args))
-    with _pretend_device(cc):
+    with nullcontext() if gpu_available() else pretend_device(cc):
         parts, _ = cuda.compile_all(
             kernel.py_func, signature, device=False, cc=cc, abi="numba", output="ltoir", **options
         )
@@ -134,19 +104,6 @@ def nvdisasm() -> str | None:
     return shutil.which("nvdisasm")
 
 
-@contextmanager
-def _pretend_device(cc: tuple[int, int]) -> Iterator[None]:
-    """Numba asks the current GPU for its compute capability to compile a device function."""
-    dispatcher: Any = import_module("numba.cuda.dispatcher")
-    real = dispatcher.get_current_device
-    if not gpu_available():
-        dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=cc)
-    try:
-        yield
-    finally:
-        dispatcher.get_current_device = real
-
-
 def _link(ltoir: Sequence[bytes], flags: list[str], output: str) -> tuple[bytes, str]:
     linker = import_module("cuda.bindings.nvjitlink")
 
@@ -173,21 +130,3 @@ def _disassemble(cubin: bytes) -> str:
         path.write_bytes(cubin)
         command = [program, "--print-code", str(path)]  # it warns of CUDA 12's format, and copes
         return subprocess.run(command, text=True, capture_output=True, check=True).stdout
-
-
-def _keep_options(simulator_jit: Callable[..., Any]) -> Callable[..., Any]:
-    """The simulator's @cuda.jit rejects or forgets options that the real one accepts."""
-
-    def jit(function: Any = None, **options: Any) -> Any:
-        def decorate(function: Any) -> Any:
-            kernel = simulator_jit(function, device=options.get("device", False))
-            kernel.targetoptions = options
-            return kernel
-
-        return decorate(function) if hasattr(function, "__code__") else decorate
-
-    return jit
-
-
-if simulator_on():
-    cuda.jit = _keep_options(cuda.jit)

@@ -1,7 +1,5 @@
 """General bar and line charts in the course's style."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle

@@ -1,13 +1,12 @@
 """What a matrix multiply spends inside an SM: shared-memory work, and registers."""
 
-from __future__ import annotations
-
 from course_utils import units
+from course_utils.hardware import Occupancy
 from course_utils.launch import WARP
-from course_utils.measure.device import Occupancy, gpu
+from course_utils.measure.device import gpu
 from course_utils.measure.machine_code import MachineCode, machine_code
 from course_utils.results import Result
-from course_utils.tracer.report import Report
+from course_utils.tracer import Report
 from course_utils.views import style
 from course_utils.views.charts import draw_bars
 from course_utils.views.style import Picture
@@ -71,16 +70,12 @@ def register_table(*results: Result) -> Table:
     rows = []
     for result in results:
         code, resident = code_of(result), occupancy_of(result)
-        rows.append(
-            {
-                "kernel": result.name,
-                "registers": code.registers or units.UNKNOWN,
-                "spilled": units.size(code.local_bytes) if code.registers else units.UNKNOWN,
-                "threads a block": result.launch.threads_per_block,
-                "blocks an SM": resident.blocks if code.registers else units.UNKNOWN,
-                "occupancy": f"{resident.fraction:.0%}" if code.registers else units.UNKNOWN,
-                "time": units.duration(result.ms),
-            }
-        )
+        held = {"registers": code.registers, "spilled": units.size(code.local_bytes)}
+        room = {"blocks an SM": resident.blocks, "occupancy": f"{resident.fraction:.0%}"}
+        if not code.registers:
+            held, room = dict.fromkeys(held, units.UNKNOWN), dict.fromkeys(room, units.UNKNOWN)
+        block = {"threads a block": result.launch.threads_per_block}
+        time = {"time": units.duration(result.ms)}
+        rows.append({"kernel": result.name} | held | block | room | time)
     times = style.source_line(origins=(r.timing.origin for r in results if r.timing.known))
     return table(rows, f"Registers and spills are a thread's ({code.source}). {times}")

@@ -1,8 +1,7 @@
 """An explorer: a few controls, and a picture that is drawn again when one of them moves."""
 
-from __future__ import annotations
-
 import gc
+import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from course_utils.errors import KernelError
+from course_utils.errors import InternalError, KernelError
 from course_utils.views.style import Picture
 
 Settings = Mapping[str, Any]
@@ -74,6 +73,8 @@ class Explorer:
                 self.picture = self._draw(**self.settings)
         except KernelError as error:
             self.picture = Picture(b"", f"This cannot run ({error.kind}).\n{error}")
+        except InternalError:  # a widget would send it to a log that nobody sees
+            self.picture = Picture(b"", traceback.format_exc())
         self._view.value = self.picture.html
         return self.picture
 

@@ -1,7 +1,5 @@
 """One warp's request, drawn from any trace: lanes over sectors, and lanes over banks."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,8 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
 from course_utils.launch import BANK_BYTES, BANKS, SECTOR_BYTES, WARP
-from course_utils.tracer import lane_groups
-from course_utils.tracer.report import Access, Report, Request, Space
+from course_utils.tracer import Access, Report, Request, Space, lane_groups
 from course_utils.views import style
 from course_utils.views.style import Picture
 

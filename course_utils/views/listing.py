@@ -1,12 +1,10 @@
 """A report shown as the kernel's source, with the counts beside each access."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from html import escape
 
 from course_utils import units
-from course_utils.tracer.report import Access, Report
+from course_utils.tracer import Access, Report
 from course_utils.views.style import colour_of
 
 _WHOLE_UP_TO = 32  # lines; a longer listing leaves out the lines that touch no memory

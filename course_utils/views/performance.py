@@ -1,7 +1,5 @@
 """The two plots that every lesson shares: memory traffic with intensity, and the roofline."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any
@@ -13,7 +11,7 @@ from course_utils import units
 from course_utils.measure.device import Ceilings, ceilings
 from course_utils.measure.profiler import Profile
 from course_utils.results import Result
-from course_utils.tracer.report import Report
+from course_utils.tracer import Report
 from course_utils.views import style
 from course_utils.views.charts import draw_bars, needs_log
 from course_utils.views.style import Picture

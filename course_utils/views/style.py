@@ -1,7 +1,5 @@
 """The course's palette and figure frame, and `Picture`, which shows a figure with its alt text."""
 
-from __future__ import annotations
-
 import base64
 import io
 import math

@@ -1,7 +1,5 @@
 """Tables of results and hardware counters, as HTML in a notebook and as text elsewhere."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass

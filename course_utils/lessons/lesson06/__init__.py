@@ -1,0 +1,1 @@
+"""Lesson 06: Banks and vector loads."""

@@ -1,0 +1,54 @@
+"""Pictures for finding a kernel's fault: where it is wrong, and how far it is from the floor."""
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+
+from course_utils import units
+from course_utils.measure.device import ceilings
+from course_utils.results import Result
+from course_utils.views import Picture, draw_bars, needs_log, style
+
+
+def mistake_map(result: np.ndarray, expected: np.ndarray) -> Picture:
+    """Which elements of a two-dimensional result differ from what was expected."""
+    wrong = ~np.isclose(result, expected)
+    figure, (ax,) = style.canvas(3.6)
+    colours = ListedColormap([style.PALE, style.BAD])
+    ax.imshow(wrong, cmap=colours, vmin=0, vmax=1, interpolation="nearest")
+    ax.set(xlabel="column", ylabel="row")
+    title = f"{wrong.sum():,} of {wrong.size:,} outputs are wrong"
+    source = "Computed by the tracer, and compared with NumPy. Wrong outputs are orange."
+    return style.picture(figure, title, source, "The output as a grid, with its mistakes marked.")
+
+
+def floor_plot(*results: Result) -> Picture:
+    """Kernels that do one job: traffic beside the compulsory, and time beside its floor."""
+    roof, compulsory = ceilings(), min(result.report.compulsory_bytes for result in results)
+    floor = compulsory / roof.bandwidth * 1e3
+    names = [result.name for result in results]
+    moved, times = [r.report.sector_bytes for r in results], [r.ms for r in results]
+    figure, (left, right) = style.canvas(1.6 + 0.32 * len(results), 2)
+    panels = (
+        (left, "compulsory", [*moved, compulsory], units.size, style.SKY, "moved in sectors"),
+        (right, "floor", [*times, floor], units.duration, style.INK, "time"),
+    )
+    for ax, least, values, label, colour, axis in panels:
+        log = needs_log(values)
+        draw_bars(ax, [*names, least], values, label, [*[colour] * len(names), style.GREY], log)
+        ax.set_xlabel(axis + (" (bytes)" if ax is left else " (ms)") + ", logarithmic" * log)
+    left.xaxis.set_major_formatter(lambda size, _: units.round_size(size))
+    left.locator_params("x", nbins=4)
+    timed = [result for result in results if result.timing.known]
+    multiples = ", ".join(f"{r.name} {units.figures(r.ms / floor)}" for r in timed)
+    title = f"Time, in multiples of the floor: {multiples}" if timed else "Traffic, with no times"
+    source = style.source_line(
+        (result.report.label for result in results),
+        [roof.origin, *(result.timing.origin for result in timed)],
+        "Times and bandwidth",
+    )
+    alt = "; ".join(
+        f"{name} moves {units.size(size)} in {units.duration(ms)}"
+        for name, size, ms in zip([*names, "the ideal"], panels[0][2], panels[1][2], strict=True)
+    )
+    untimed = {r.name: r.timing.why_missing for r in results if not r.timing.known}
+    return style.picture(figure, title, source, f"Bar charts: {alt}.", untimed)
