@@ -7,8 +7,9 @@ import nbformat
 import pytest
 
 from course_utils import matrices, settings
-from course_utils.kernels import earlier, edges, pipeline, sums
+from course_utils.kernels import edges, gemv, pipeline, split_k
 from course_utils.kernels.tiles import TILES
+from course_utils.lessons.lesson08 import earlier
 from course_utils.measure.toolchain import compile_kernel
 
 LADDER = "08_catching_cublas"
@@ -86,7 +87,7 @@ def test_each_of_matmuls_tiles_compiles_for_a_t4(tile):
 
 
 @pytest.mark.compiler
-@pytest.mark.parametrize("kernel", [sums.add_slices, sums.row_dots, sums.column_dots])
+@pytest.mark.parametrize("kernel", [split_k.add_slices, gemv.row_dots, gemv.column_dots])
 def test_the_streaming_kernels_compile_for_a_t4_in_float32(kernel):
     code = compiled(kernel, TURING)
     assert ".f32" in code.ptx and ".f64" not in code.ptx and code.local_bytes == 0

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from course_utils import time_call
-from course_utils.kernels import earlier, multiply, tiles
+from course_utils.kernels import multiply, tiles
 from course_utils.launch import Launcher
+from course_utils.lessons.lesson08 import earlier
 from course_utils.measure import recordings
 from course_utils.measure.keys import key
 

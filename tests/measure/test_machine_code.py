@@ -3,7 +3,7 @@ import pytest
 from numba import cuda, float32
 
 from course_utils import machine_code
-from course_utils.kernels.earlier import naive
+from course_utils.lessons.lesson08.earlier import naive
 from course_utils.measure import machine_code as module
 from course_utils.measure import toolchain
 

@@ -1,6 +1,5 @@
 """Random programs in the language that Numba compiles for both the CPU and the GPU."""
 
-import random
 import textwrap
 
 import numpy as np
@@ -40,8 +39,8 @@ class Program:
     casts that overflow a float, and products that a GPU would fuse with a sum.
     """
 
-    def __init__(self, seed, statements=7):
-        self.random = random.Random(seed)
+    def __init__(self, random, statements=7):
+        self.random = random
         self.slots = 0
         lines = ["a, b, c = m[i], n[i], 3", "u, v, w = x[i], y[i], 0"]
         for _ in range(statements):
@@ -50,7 +49,7 @@ class Program:
             lines.append(self.output(name))
         self.text = TEMPLATE.format(body=textwrap.indent("\n".join(lines), "    "))
         self.dtypes = self.random.choices(INTEGERS, k=2) + self.random.choices(FLOATS, k=2)
-        self.seed = seed
+        self.seed = random.randrange(1000)
 
     def args(self):
         values = np.random.RandomState(self.seed)

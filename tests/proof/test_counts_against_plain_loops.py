@@ -2,11 +2,12 @@
 
 import itertools
 import math
-import random
 from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from snippets import load
 
 from course_utils.errors import KernelError
@@ -59,9 +60,8 @@ def requests(grid, block, a, turns, guard, address):
     return list(found.values())
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_sectors(seed):
-    rng = random.Random(seed)
+@given(rng=st.randoms())
+def test_sectors(rng):
     (grid, block), (turns, guard) = random_launch(rng), random_loop(rng)
     a = np.ones((rng.randint(3, 40), rng.randint(3, 70)), rng.choice(DTYPES), rng.choice("CF"))
     view = rng.choice(["a", "a", "a[1:, 2:]", "a[::-1, ::2]", "a.T"])
@@ -105,9 +105,8 @@ def wavefronts(lanes, width):
     return total
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_bank_conflicts(seed):
-    rng = random.Random(seed)
+@given(rng=st.randoms())
+def test_bank_conflicts(rng):
     (grid, block), (turns, guard) = random_launch(rng), random_loop(rng)
     a = np.ones(rng.randint(1, 2), rng.choice(DTYPES))
     rows, cols = rng.choice([(1, 300), (16, 16), (8, 33), (12, 32)])
@@ -153,9 +152,8 @@ def has_race(steps, grid, block, shared):
 
 
 @pytest.mark.parametrize("shared", [True, False], ids=["shared", "global"])
-@pytest.mark.parametrize("seed", range(60))
-def test_races_are_found_and_not_imagined(seed, shared):
-    rng = random.Random(seed)
+@given(rng=st.randoms())
+def test_races_are_found_and_not_imagined(shared, rng):
     grid, block = (rng.randint(1, 2), 1), (40, 1, 1)
     guards = ["True", "t < 20", "t >= 20", "t == 3", "t == 36", "b == 0", "t == 3 and b == 1"]
     indexes = ["40 * b + t"] * 4 + ["40 * b + 39 - t", "40 * b + t // 2", "t", "(t + 33) % 80"]

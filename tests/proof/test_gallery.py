@@ -7,7 +7,8 @@ import pytest
 from gallery import CASES, RESULTS_ONLY, differences, digest, fresh_args
 
 from course_utils import settings
-from course_utils.tracer import estimate_launch, runs, trace
+from course_utils.tracer import estimate_launch, trace
+from course_utils.tracer.driver import runs
 
 RECORDS = json.loads((settings.DATA / "counters" / "gallery.json").read_text())
 RESULTS = dict(np.load(settings.DATA / "counters" / "gallery_results.npz"))

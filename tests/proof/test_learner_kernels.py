@@ -5,7 +5,8 @@ import pytest
 import snippets
 
 from course_utils.errors import KernelError
-from course_utils.tracer import patience, trace
+from course_utils.tracer import trace
+from course_utils.tracer.runtime import budget
 
 WARNINGS = ("float64", "negative-index", "uncoalesced", "bank-conflict", "quiet")
 DIAGNOSES = snippets.read("diagnoses.txt")
@@ -23,7 +24,7 @@ def marked_line(text):
 @each([snippet for snippet in DIAGNOSES if snippet.outcome not in WARNINGS])
 def test_diagnosis(snippet, monkeypatch):
     if snippet.title == "lock":
-        monkeypatch.setattr(patience, "PATIENCE", (0.2, 0.2))
+        monkeypatch.setattr(budget, "ALLOWANCE", budget.ALLOWANCE / 25)
     text, args = snippet.kernel_text(), snippets.arguments()
     try:
         trace(snippets.load(text).kernel)[snippet.launch](*args)

@@ -1,5 +1,6 @@
 """Endless loops, launches that are too large, interruptions, and how time and memory grow."""
 
+import itertools
 import subprocess
 import sys
 import time
@@ -12,7 +13,9 @@ from numba import cuda
 from textbook import noise, operands, square_blocks
 
 from course_utils import KernelError, estimate, settings, trace
-from course_utils.tracer import loops, patience, progress
+from course_utils.tracer.compiler import loops
+from course_utils.tracer.driver import progress
+from course_utils.tracer.runtime import budget
 
 
 @cuda.jit
@@ -170,7 +173,7 @@ def starts_over(values):
 
 @pytest.mark.parametrize("kernel", [strides_to_the_end, fills_from_both_ends, searches_in_vain])
 def test_a_loop_whose_end_is_in_sight_may_take_long(kernel, monkeypatch):
-    monkeypatch.setattr(patience, "PATIENCE", (0, 0))
+    monkeypatch.setattr(budget, "ALLOWANCE", 0)
     values = np.zeros(100)
     trace(kernel)[1, 1](values)
     assert values.all()
@@ -178,15 +181,36 @@ def test_a_loop_whose_end_is_in_sight_may_take_long(kernel, monkeypatch):
 
 @pytest.mark.parametrize("kernel", [starts_over, walks_the_wrong_way, steps_by_nothing])
 def test_a_loop_with_no_end_in_sight_may_not(kernel, monkeypatch):
-    monkeypatch.setattr(patience, "PATIENCE", (0, 0))
+    monkeypatch.setattr(budget, "ALLOWANCE", 0)
     with pytest.raises(KernelError, match="(?s):  while .*may never end"):
         trace(kernel)[1, 1](np.zeros(100))
 
 
-def test_a_slow_turn_that_would_end_too_late_is_not_begun(monkeypatch):
-    timer, later = patience.Timer(), time.monotonic() + 4.5
-    monkeypatch.setattr(time, "monotonic", lambda: later)
-    assert timer.expired(turns=1) and not timer.expired(turns=100)
+def test_a_slow_turn_that_would_end_too_late_is_not_begun():
+    meter = budget.Meter(spending := budget.WorkBudget(threads=1))
+    spending.work += 0.9 * budget.ALLOWANCE
+    assert meter.expired(turns=1) and not meter.expired(turns=100)
+
+
+@pytest.mark.parametrize("pace", [0, 1000], ids=["stopped clock", "racing clock"])
+def test_an_endless_loop_is_stopped_at_the_same_turn_on_any_machine(pace, monkeypatch, capsys):
+    @cuda.jit
+    def prints_for_ever(values):
+        left = 1
+        while left > 0:
+            left += 1
+            print(left)
+
+    def turns():
+        with pytest.raises(KernelError, match="may never end"):
+            trace(prints_for_ever)[1, 1](np.zeros(1))
+        return len(capsys.readouterr().out.splitlines())
+
+    monkeypatch.setattr(budget, "ALLOWANCE", 1e6)
+    usual, ticks = turns(), itertools.count()
+    for clock in "monotonic", "process_time", "perf_counter":
+        monkeypatch.setattr(time, clock, lambda: pace * next(ticks))
+    assert turns() == usual > 10
 
 
 @cuda.jit
@@ -199,15 +223,17 @@ def doubles_nothing(values):
 
 
 def test_an_endless_loop_is_stopped_in_the_middle_of_a_turn(monkeypatch):
-    monkeypatch.setattr(patience, "PATIENCE", (0, 0))
+    monkeypatch.setattr(budget, "ALLOWANCE", 0)
     with pytest.raises(KernelError, match=":  while size"):
         trace(doubles_nothing)[1, 1](np.zeros(100))  # a whole turn would go out of bounds
 
 
-def test_the_attempts_of_an_estimate_share_their_patience(monkeypatch):
-    timers, timer = [], patience.Timer
-    monkeypatch.setattr(loops, "Timer", lambda spent: timers.append(spent) or timer(spent))
-    monkeypatch.setattr(patience, "PATIENCE", (3, 3))
+def test_the_attempts_of_an_estimate_share_one_allowance(monkeypatch):
+    timers = []
+    monkeypatch.setattr(
+        loops, "Meter", lambda of, spent: timers.append(spent) or budget.Meter(of, spent)
+    )
+    monkeypatch.setattr(budget, "ALLOWANCE", budget.ALLOWANCE * 0.6)
     with pytest.raises(KernelError, match=":  while left"):
         estimate(walks_the_wrong_way)[128, 256](np.zeros(128 * 256))
     assert 0 == timers[0] < timers[1] and timers == sorted(timers)
@@ -224,6 +250,6 @@ def halves_past_zero(values):
 
 
 def test_of_two_loops_the_endless_one_is_named(monkeypatch):
-    monkeypatch.setattr(patience, "PATIENCE", (0.3, 5))
+    monkeypatch.setattr(budget, "ALLOWANCE", budget.ALLOWANCE / 16)
     with pytest.raises(KernelError, match=":  while step"):
         trace(halves_past_zero)[1, 1](np.zeros(1))

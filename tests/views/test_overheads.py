@@ -4,15 +4,15 @@ import math
 
 import pytest
 
-from course_utils.measure.host import Steps
-from course_utils.measure.timing import Timing
-from course_utils.views.overheads import (
+from course_utils.lessons.lesson01.figures import (
     crossover,
     crossover_plot,
     race_plot,
     split_plot,
     steps_table,
 )
+from course_utils.measure.host import Steps
+from course_utils.measure.timing import Timing
 
 UNTIMED = Steps("edited", {})
 

@@ -3,10 +3,10 @@ import pytest
 from numba import cuda, float32
 
 from course_utils import trace, units
+from course_utils.lessons.lesson04.figures import tile_explorer
 from course_utils.views import bank_picture, sector_picture, table, traffic_plot
 from course_utils.views.explorer import Control, Explorer
 from course_utils.views.style import Picture
-from course_utils.views.tiling import tile_explorer
 
 
 @cuda.jit

@@ -5,7 +5,7 @@ import pytest
 from numba import cuda, float32
 
 from course_utils import benchmark, random_floats
-from course_utils.views.warps import warp_explorer, warp_requests
+from course_utils.lessons.lesson09.explorer import warp_explorer, warp_requests
 
 
 @cuda.jit

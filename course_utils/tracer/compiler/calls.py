@@ -17,7 +17,7 @@ from .scope import Scope, compiles
 from .typed import Expr, cast, expect
 
 # Where the code lives that a learner cannot decorate: the course's, Python's and any package's.
-_LIBRARIES = Path(__file__).parents[1], *map(sysconfig.get_path, ("stdlib", "purelib"))
+_LIBRARIES = Path(__file__).parents[2], *map(sysconfig.get_path, ("stdlib", "purelib"))
 
 
 def callee(scope: Scope, node: ast.expr) -> tuple[Any, list[Expr]]:

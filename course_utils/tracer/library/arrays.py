@@ -2,6 +2,7 @@
 
 import ast
 import math
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import Literal
@@ -13,7 +14,6 @@ from course_utils.tracer.compiler import elementwise, implements, reshape, see_a
 from course_utils.tracer.model import INT64, OBJECT, Allocation, Array, ArrayType, LocalArray, View
 from course_utils.tracer.model import c_strides, invalid, is_number, pin
 from course_utils.tracer.runtime import Machine, active_extent, apply, scale
-from contextlib import suppress
 
 _LOCAL_BYTES = 512 << 10  # the most that a GPU gives one thread
 

@@ -3,6 +3,7 @@
 import ast
 import operator
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -20,7 +21,6 @@ from course_utils.tracer.model import extent, invalid, is_number, pin, unsupport
 from course_utils.tracer.runtime import Machine, apply, both, compare
 from .mathematics import float_type, numbers
 from .whole_arrays import best
-from contextlib import suppress
 
 
 @implements(range, numba.prange, unrolled)
