@@ -1,8 +1,10 @@
 """What a GPU is, and whether there is one here."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
+from typing import Any
 
 from numba import cuda
 
@@ -31,6 +33,10 @@ class Gpu:
     shared_bytes_per_sm: int
     reserved_shared_bytes: int  # what the driver takes from each block's share
     l2_bytes: int
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "Gpu":
+        return cls(**{**stored, "compute_capability": tuple(stored["compute_capability"])})
 
     def occupancy(self, threads: int, shared_bytes: int = 0, registers: int = 0) -> Occupancy:
         """For blocks of `threads` threads and `shared_bytes`, with `registers` a thread."""

@@ -35,6 +35,10 @@ class Launch:
     def threads_per_block(self) -> int:
         return math.prod(self.block)
 
+    @property
+    def warps_per_block(self) -> int:
+        return blocks_for(self.threads_per_block, WARP)
+
 
 class Launcher(Generic[T]):
     """Takes a launch in Numba's syntax and hands it to `action`."""

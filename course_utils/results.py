@@ -1,15 +1,19 @@
 """A launch counted and timed together: what the lessons' tables and plots compare."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from course_utils.display import Displayed
+from course_utils.errors import KernelError
 from course_utils.launch import Launch, Launcher
 from course_utils.measure.profiler import Profile, profile_launches
+from course_utils.measure.recordings import RecordingError
 from course_utils.measure.timing import Reference, Timing, time_launch
+from course_utils.predictor import Prediction, predict_launch
 from course_utils.tracer import Report, estimate_launch
 
 
@@ -29,6 +33,11 @@ class Result(Displayed):
     def ms(self) -> float:
         return self.timing.ms
 
+    @cached_property
+    def prediction(self) -> Prediction:
+        """What the time model says, whether or not there is a real time."""
+        return predict_launch(self.launch, name=self.name)
+
     @property
     def flop_rate(self) -> float:
         """FLOPs a second."""
@@ -40,17 +49,61 @@ class Result(Displayed):
         return self.report.requested_bytes / self.ms * 1e3
 
 
+Timed = Result | Timing | Prediction
+
+
 def benchmark(kernel: Any, reference: Reference, name: str | None = None) -> Launcher[Result]:
     """`benchmark(kernel, np.matmul)[grid, block](a, b, c)`: count, verify and time a launch.
 
     The last array is the output. On a GPU it must equal `reference(*the other arrays)` before it
-    is timed. The arrays passed in are left as they were.
+    is timed. With no GPU the time is recorded, or else predicted, and the output is not checked.
+    The arrays passed in are left as they were.
     """
 
     def run(launch: Launch) -> Result:
-        return Result(launch, estimate_launch(launch), time_launch(launch, reference, name))
+        return Result(launch, estimate_launch(launch), _time(launch, reference, name))
 
     return Launcher(kernel, run)
+
+
+def time_kernel(kernel: Any, reference: Reference, name: str | None = None) -> Launcher[Timing]:
+    """Like `benchmark`, for the time alone."""
+    return Launcher(kernel, lambda launch: _time(launch, reference, name))
+
+
+def _time(launch: Launch, reference: Reference, name: str | None) -> Timing:
+    timing = time_launch(launch, reference, name)
+
+    @cache
+    def as_predicted() -> Timing:
+        try:
+            return predict_launch(launch, name=timing.name).timing
+        except (KernelError, RecordingError) as error:
+            why = " ".join(str(error).split()).rstrip(".")
+            return Timing.of(timing.name, None, f"no time can be predicted. {why}")
+
+    return replace(timing, as_predicted=as_predicted) if timing.known else as_predicted()
+
+
+def timing_of(timed: Timed) -> Timing:
+    return timed if isinstance(timed, Timing) else timed.timing
+
+
+def alike(*timed: Timed) -> list[Timing]:
+    """Times that can be compared: if any is predicted, every kernel's is.
+
+    Otherwise the model's error could pass for a gain. A library's call has only its real time.
+    """
+    times = [timing_of(each) for each in timed]
+    if not any(time.predicted for time in times):
+        return times
+    return [time.as_predicted() if time.as_predicted else time for time in times]
+
+
+def speed_up(before: Timed, after: Timed) -> float:
+    """How many times as fast `after` is. If either is predicted, so are both."""
+    slow, fast = alike(before, after)
+    return slow.ms / fast.ms
 
 
 def profile(*results: Result) -> list[Profile]:

@@ -1,8 +1,36 @@
 """Numbers as the course prints them: three significant figures, with a unit."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
-UNKNOWN = "–"
+UNKNOWN, ABOUT = "–", "≈"
+
+
+def _marking(operation: Callable[[float, Any], float]) -> Any:
+    def marked(value: float, other: Any) -> Any:
+        result = operation(value, other)
+        return result if result is NotImplemented else Predicted(result)
+
+    return marked
+
+
+class Predicted(float):
+    """A number from the time model. It stays one through arithmetic, and is printed with ≈."""
+
+    __add__, __radd__ = _marking(float.__add__), _marking(float.__radd__)
+    __sub__, __rsub__ = _marking(float.__sub__), _marking(float.__rsub__)
+    __mul__, __rmul__ = _marking(float.__mul__), _marking(float.__rmul__)
+    __truediv__, __rtruediv__ = _marking(float.__truediv__), _marking(float.__rtruediv__)
+
+
+def is_predicted(value: Any) -> bool:
+    return isinstance(value, Predicted) and not math.isnan(value)
+
+
+def show(value: float, form: str) -> str:
+    """A number in a format such as ".1f" or ".0%", with its mark if it is predicted."""
+    return UNKNOWN if math.isnan(value) else ABOUT * is_predicted(value) + format(value, form)
 
 
 def figures(value: float) -> str:
@@ -12,7 +40,8 @@ def figures(value: float) -> str:
     if value == 0 or math.isinf(value):
         return f"{value:g}"
     rounded = float(f"{value:.3g}")
-    return f"{rounded:,.{max(0, 2 - math.floor(math.log10(abs(rounded))))}f}"
+    decimals = max(0, 2 - math.floor(math.log10(abs(rounded))))
+    return f"{ABOUT * is_predicted(value)}{rounded:,.{decimals}f}"
 
 
 def _scaled(value: float, units: tuple[str, ...]) -> str:

@@ -55,7 +55,7 @@ def gpu() -> Gpu:
     found = origin.obtain("gpu", "gpu", "the GPU's limits", _query)
     if found is None:
         raise RecordingError("There is no GPU here, and no recording describes one.")
-    return Gpu(**{**found, "compute_capability": tuple(found["compute_capability"])})
+    return Gpu.of(found)
 
 
 def ceilings() -> Ceilings:

@@ -16,13 +16,16 @@ unrecorded: list[str] = []
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a number from hardware came from."""
+    """Where a time or a hardware count came from."""
 
-    label: Literal["measured", "recorded"]
+    label: Literal["measured", "recorded", "predicted"]
     gpu: str
     on_host: bool = False  # timed by the CPU's clock, on the machine that holds the GPU
+    rougher: str = ""  # why a prediction is less sure than usual
 
     def __str__(self) -> str:
+        if self.label == "predicted":
+            return f"predicted for {self.gpu}" + f" (rougher: {self.rougher})" * bool(self.rougher)
         return f"{self.label} on {'a machine with ' * self.on_host}{self.gpu}"
 
 

@@ -11,18 +11,22 @@ import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from course_utils import settings
 from course_utils.hardware import gpu_available
 from course_utils.measure import origin, recordings
+from course_utils.measure.child import ChildError, call_in_child
+from course_utils.measure.device import gpu
+from course_utils.measure.rates import measure_rates
 from course_utils.measure.recordings import RecordingError
 from course_utils.measure.toolchain import compiler_version, driver_version, installed
 
 
 def record(notebooks: Sequence[Path], folder: Path, jobs: int = 1) -> bool:
-    """Save the lessons that pass to the GPU's file in `folder`. True if they all passed.
+    """Save the GPU's rates, and the lessons that pass, to its file in `folder`. True if all did.
 
     With several `jobs` lessons compile and count side by side, and take turns on the GPU.
     """
@@ -32,6 +36,7 @@ def record(notebooks: Sequence[Path], folder: Path, jobs: int = 1) -> bool:
         )
     os.environ.pop(settings.RECORDED, None)
     where = machine()
+    rates = _rates(where)
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(jobs) as pool:
         try:
             runs = list(pool.map(lambda path: _run(path, Path(scratch), jobs), notebooks))
@@ -43,9 +48,24 @@ def record(notebooks: Sequence[Path], folder: Path, jobs: int = 1) -> bool:
         for notebook, entries in zip(notebooks, runs, strict=True)
         if entries is not None
     }
-    if lessons:
-        print(f"Wrote {recordings.save_lessons(folder, origin.current().gpu, lessons)}")
-    return len(lessons) == len(notebooks)
+    if lessons or rates:
+        print(f"Wrote {recordings.save_lessons(folder, origin.current().gpu, lessons, rates)}")
+    return bool(rates) and len(lessons) == len(notebooks)
+
+
+def _rates(where: dict[str, Any]) -> dict[str, Any] | None:
+    """The microbenchmarks run in a process of their own, which gives the GPU's memory back."""
+    try:
+        found = call_in_child(_run_microbenchmarks)
+    except ChildError as error:
+        print(f"The microbenchmarks failed, and are not recorded:\n{error}", flush=True)
+        return None
+    print("microbenchmarks: done", flush=True)
+    return where | found
+
+
+def _run_microbenchmarks() -> dict[str, Any]:
+    return {"gpu": asdict(gpu()), "value": asdict(measure_rates(gpu()))}
 
 
 def _run(notebook: Path, scratch: Path, jobs: int) -> dict[str, Any] | None:

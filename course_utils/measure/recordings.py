@@ -38,6 +38,7 @@ class Recording:
     path: Path
     gpu: str
     lessons: Mapping[str, Mapping[str, Any]]
+    rates: Mapping[str, Any] | None = None  # the microbenchmarks' date, machine, "gpu" and "value"
 
     @cached_property
     def values(self) -> Mapping[str, Any]:
@@ -93,7 +94,11 @@ def _load(path: Path, *_version: int) -> Recording:
         for key, entry in lesson["entries"].items():
             _require(entry, f"entry {key}", {"kind": str})
             _require(entry.get("value"), f"entry {key}", _VALUE_FIELDS.get(entry["kind"], {}))
-    return Recording(path, content["gpu"], content["lessons"])
+    if rates := content.get("rates"):
+        _require(rates, "rates", {"gpu": dict, "value": dict})
+        _require(rates["gpu"], "the GPU of rates", _VALUE_FIELDS["gpu"])
+        _require(rates["value"], "rates", dict.fromkeys(rates["value"], float))
+    return Recording(path, content["gpu"], content["lessons"], rates)
 
 
 def _require(part: Any, where: str, fields: Mapping[str, Any]) -> None:
@@ -111,13 +116,13 @@ def available() -> list[Path]:
     return [*sorted(settings.OWN_RECORDINGS.glob("*.json")), *shipped]
 
 
-def chosen(holding: str | None = None) -> Recording | None:
-    """The recording to show: the first whose name matches the learner's choice, if any.
+def chosen(holding: str | None = None, wanted: str | None = None) -> Recording | None:
+    """The recording to show: the first whose name matches `wanted`, or else the learner's choice.
 
     With `holding`, the first of them that has that key is preferred.
     """
     paths = available()
-    wanted = os.environ.get(settings.GPU, "")
+    wanted = wanted or os.environ.get(settings.GPU, "")
     matches = [path for path in paths if slug(wanted) in slug(path.stem)]
     if not matches and paths:
         names = ", ".join(path.stem for path in paths)
@@ -127,11 +132,19 @@ def chosen(holding: str | None = None) -> Recording | None:
     return load(matches[0]) if matches else None
 
 
-def save_lessons(folder: Path, gpu: str, lessons: Mapping[str, Mapping[str, Any]]) -> Path:
-    """Replace these lessons in the GPU's file. The old file stays whole until the new one is."""
+def save_lessons(
+    folder: Path,
+    gpu: str,
+    lessons: Mapping[str, Mapping[str, Any]],
+    rates: Mapping[str, Any] | None = None,
+) -> Path:
+    """Replace these parts of the GPU's file. The old file stays whole until the new one is."""
     path = folder / f"{slug(gpu)}.json"
-    merged = {**(load(path).lessons if path.exists() else {}), **lessons}
-    content = {"format": FORMAT, "gpu": gpu, "lessons": dict(sorted(merged.items()))}
+    old = load(path) if path.exists() else Recording(path, gpu, {})
+    merged = dict(sorted({**old.lessons, **lessons}.items()))
+    content = {"format": FORMAT, "gpu": gpu, "lessons": merged}
+    if rates := rates or old.rates:
+        content["rates"] = rates
     folder.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(f".{os.getpid()}.tmp")
     try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
@@ -32,7 +32,10 @@ class WrongResultError(Exception):
 
 @dataclass(frozen=True)
 class Timing:
-    """Milliseconds: the median of `runs`, and their quartiles. NaN where there is no time."""
+    """Milliseconds: the median of `runs`, and their quartiles. NaN where there is no time.
+
+    A predicted time has no runs, and its origin says that it is predicted.
+    """
 
     name: str
     ms: float
@@ -41,6 +44,8 @@ class Timing:
     runs: int
     origin: Origin
     why_missing: str = ""
+    # The same launch's predicted time, for a fair comparison with one that has no other.
+    as_predicted: Callable[[], Timing] | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, name: str, found: Mapping[str, Any] | None, why: str = NEEDS_GPU) -> Timing:
@@ -50,18 +55,24 @@ class Timing:
 
     @property
     def known(self) -> bool:
-        return self.runs > 0
+        return not math.isnan(self.ms)
+
+    @property
+    def predicted(self) -> bool:
+        return self.origin.label == "predicted"
 
     @property
     def spread(self) -> str:
         """The range that holds the middle half of the runs."""
-        return f"±{(self.high - self.low) / 2 / self.ms:.1%}" if self.known else UNKNOWN
+        if not self.runs:
+            return "predicted" if self.predicted else UNKNOWN
+        return f"±{(self.high - self.low) / 2 / self.ms:.1%}"
 
     def __repr__(self) -> str:
         if not self.known:
             return f"{self.name}: {self.why_missing}"
-        spread = f"median of {self.runs}, {self.spread}"
-        return f"{self.name}: {duration(self.ms)} {self.origin} ({spread})"
+        spread = f" (median of {self.runs}, {self.spread})" if self.runs else ""
+        return f"{self.name}: {duration(self.ms)} {self.origin}{spread}"
 
 
 def summarise(times: Sequence[float]) -> dict[str, Any]:
@@ -70,11 +81,7 @@ def summarise(times: Sequence[float]) -> dict[str, Any]:
 
 
 def time_kernel(kernel: Any, reference: Reference, name: str | None = None) -> Launcher[Timing]:
-    """`time_kernel(kernel, np.add)[grid, block](a, b, c)`: the kernel's time on the GPU.
-
-    The last array is the output. On a GPU it must first equal `reference(*the other arrays)`.
-    The arrays passed in are left as they were.
-    """
+    """Like `course_utils.time_kernel`, but a time that is not on record is never predicted."""
     return Launcher(kernel, lambda launch: time_launch(launch, reference, name))
 
 

@@ -70,7 +70,23 @@ def precompile(kernel: Any, args: Sequence[Any]) -> None:
 
 def compile_kernel(kernel: Any, args: Sequence[Any], cc: tuple[int, int]) -> Compiled:
     """Compile as a launch with `args` would on a GPU of compute capability `cc`."""
-    options = code_options(kernel)
+    ltoir, flags = _lower(kernel, args, cc)
+    ptx, _ = _link(ltoir, [*flags, "-ptx"], "ptx")
+    return _assemble(ltoir, flags, ptx.rstrip(b"\0").decode())
+
+
+def compile_annotated(kernel: Any, args: Sequence[Any], cc: tuple[int, int]) -> Compiled:
+    """Like `compile_kernel`, with no PTX. The SASS has each instruction's line and encoding."""
+    ltoir, flags = _lower(kernel, args, cc, lineinfo=True)
+    annotations = "--print-line-info", "--print-instruction-encoding", "--no-dataflow"
+    return _assemble(ltoir, [*flags, "-lineinfo"], "", *annotations)
+
+
+def _lower(
+    kernel: Any, args: Sequence[Any], cc: tuple[int, int], **more: Any
+) -> tuple[list[bytes], list[str]]:
+    """What Numba makes of a kernel, and the flags to link it with."""
+    options = code_options(kernel) | more
     flags = [f"-arch=sm_{cc[0]}{cc[1]}", "-lto"]  # a launch optimises at link time too
     if limit := options.pop("max_registers", None):
         flags.append(f"-maxrregcount={limit}")
@@ -79,16 +95,18 @@ def compile_kernel(kernel: Any, args: Sequence[Any], cc: tuple[int, int]) -> Com
         parts, _ = cuda.compile_all(
             kernel.py_func, signature, device=False, cc=cc, abi="numba", output="ltoir", **options
         )
-    ltoir = [bytes(getattr(part, "code", part)) for part in parts]  # float16 brings a library along
-    ptx, _ = _link(ltoir, [*flags, "-ptx"], "ptx")
+    return [bytes(getattr(part, "code", part)) for part in parts], flags  # float16 has two parts
+
+
+def _assemble(ltoir: list[bytes], flags: list[str], ptx: str, *annotations: str) -> Compiled:
     cubin, log = _link(ltoir, [*flags, "-verbose", "-no-cache"], "cubin")
 
     def logged(pattern: str) -> int:
         return max(map(int, re.findall(pattern, log)), default=0)
 
     return Compiled(
-        ptx=ptx.rstrip(b"\0").decode(),
-        sass=_disassemble(cubin),
+        ptx=ptx,
+        sass=_disassemble(cubin, *annotations),
         registers=logged(r"[Uu]sed (\d+) registers"),
         local_bytes=logged(r"(\d+) (?:bytes )?stack"),
         shared_bytes=logged(r"(\d+) bytes smem"),
@@ -122,11 +140,12 @@ def _link(ltoir: Sequence[bytes], flags: list[str], output: str) -> tuple[bytes,
         linker.destroy(handle)
 
 
-def _disassemble(cubin: bytes) -> str:
+def _disassemble(cubin: bytes, *annotations: str) -> str:
     if not (program := nvdisasm()):
         return ""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "kernel.cubin")
         path.write_bytes(cubin)
-        command = [program, "--print-code", str(path)]  # it warns of CUDA 12's format, and copes
+        # It warns of CUDA 12's format, and copes.
+        command = [program, "--print-code", *annotations, str(path)]
         return subprocess.run(command, text=True, capture_output=True, check=True).stdout

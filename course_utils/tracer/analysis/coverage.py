@@ -53,6 +53,11 @@ class Coverage:
                 for step in range(footprint.site.count):
                     np.add.at(self._times[step:], elements, times)
 
+    @property
+    def span(self) -> int:
+        """In a sample, the sectors from the lowest touched to the highest."""
+        return max(self._high - self._low + 1, 0)
+
     def distinct_sectors(self) -> int:
         if self._times is not None:
             bytes_in = np.flatnonzero(self._times) * self._array.dtype.itemsize
@@ -60,7 +65,7 @@ class Coverage:
         seen = int(np.count_nonzero(self._seen))
         if not self._sampled:
             return seen
-        bounds = [self._high - self._low + 1, self._moved]
+        bounds = [self.span, self._moved]
         if self._addresses <= _SAMPLED_ADDRESSES:
             bounds.append(round(seen * self._scale))
         return max(min(bounds), 0)

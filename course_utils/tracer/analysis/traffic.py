@@ -38,12 +38,16 @@ class ArithmeticCounter(Observer):
     def __init__(self) -> None:
         self.threads: dict[Arithmetic, int] = defaultdict(int)
         self.wraps: dict[Place, str] = {}
+        self._weight = 1
 
     def begin(self, batch: Batch, budget: WorkBudget) -> None:
         self._threads_in = batch.threads_in
 
     def arithmetic(self, operation: Arithmetic, mask: Mask) -> None:
-        self.threads[operation] += self._threads_in(mask)
+        self.threads[operation] += self._threads_in(mask) * self._weight
+
+    def stretch(self, weight: int, entering: bool) -> None:
+        self._weight = weight
 
     def negative_index(self, place: Place, describe: Callable[[], str]) -> None:
         if place not in self.wraps:
@@ -66,6 +70,7 @@ class TrafficCounter(Observer):
         self._journal: list[Entry] = []  # of shared memory, since the last barrier
         self._journals: Counter[tuple[Entry, ...]] = Counter()
         self._journal_bytes = self._backlog_bytes = 0
+        self._weight = 1
 
     def begin(self, batch: Batch, budget: WorkBudget) -> None:
         self._batch, self._budget = batch, budget
@@ -77,7 +82,11 @@ class TrafficCounter(Observer):
         if footprint.shared:
             self._journal.append((footprint, start))
         else:
-            starts[start] = starts.get(start, 0) + 1
+            starts[start] = starts.get(start, 0) + self._weight
+
+    def stretch(self, weight: int, entering: bool) -> None:
+        self._close_journal()
+        self._weight = weight
 
     def region(self, entering: bool) -> None:
         self._journal.append(entering)
@@ -90,7 +99,7 @@ class TrafficCounter(Observer):
     def _close_journal(self, *_: Any, **__: Any) -> None:
         if self._journal:
             known = len(self._journals)
-            self._journals[tuple(self._journal)] += 1
+            self._journals[tuple(self._journal)] += self._weight
             self._backlog_bytes += (len(self._journals) - known) * 100 * len(self._journal)
             self._journal, self._journal_bytes = [], 0
             if self._backlog_bytes > MEMO_BYTES // 2:

@@ -2,8 +2,9 @@
 
 import ast
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
+from itertools import count as count_from, takewhile
 
 from course_utils.tracer.model import OBJECT, Mask, OverBudget, Place, Whole, is_number, unsupported
 from course_utils.tracer.runtime import Join, LoopExits, Machine, Meter, active_extent, both
@@ -15,6 +16,7 @@ from .scope import JUMPS, LEAVES, Edge, Effect, Facts, Scope, Types, as_region, 
 from .scope import compiles, private_variables
 from .statements import assign, in_order
 from .termination import Gap, endless, gaps, turns_left
+from .thinning import Steps, Variables, thinned_turns
 from .typed import VARIES, Expr, Step
 
 Node = ast.For | ast.While
@@ -34,7 +36,10 @@ class Loop:
     types: Types = field(default_factory=dict)  # at the top, of what the loop changes
     types_after: Types = field(default_factory=dict)
     stuck: bool = False  # nothing in the body can change the test
-    gaps: list[Gap] = field(default_factory=list)
+    orderings: list[tuple[Gap, set[str]]] = field(default_factory=list)  # and what moves each
+    gaps: list[Gap] = field(default_factory=list)  # those whose variables only step
+    steering: set[str] | None = None  # the variables that change the test, unless memory does
+    fixed: bool = False  # the compiler knows the number of turns
     spent: float = 0  # effort, in runs that were given up
 
 
@@ -64,11 +69,11 @@ def _loop(scope: Scope, node: Node) -> Step:
     if earlier := scope.loop_facts.get(node):  # an outer loop is on its second pass
         top = combine([top, earlier], changed, True)
     while True:  # until the types at the top of the loop stop changing
-        loop, fixed = _compile_body(scope, node, source, top)
+        loop = _compile_body(scope, node, source, top)
         # What each turn sets before it reads, and nothing else uses, needs no second pass.
         scratch = private_variables(scope.source.tree, node) - scope.doubtful - top.keys()
         carried = [name for name in changed if name not in scratch]
-        again = combine([top, *(edge.facts for edge in loop.continues)], carried, fixed)
+        again = combine([top, *(edge.facts for edge in loop.continues)], carried, loop.fixed)
         if all(_agree(code, top.get(name)) for name, code in again.items()):
             break
         top = again
@@ -78,9 +83,9 @@ def _loop(scope: Scope, node: Node) -> Step:
     for edge in entry, *loop.continues:
         edge.aim(top)
     loop.types = {name: top[name].type for name in changed if name in top}
-    orelse = _compile_exit(scope, node, loop, top, changed, fixed)
+    orelse = _compile_exit(scope, node, loop, top, changed)
     run = _runner(loop, entry, source, orelse)
-    return replayable(node, run, loop.effects) if fixed else run
+    return replayable(node, run, loop.effects) if loop.fixed else run
 
 
 def _forgetting(names: frozenset[str], body: Step) -> Step:
@@ -107,10 +112,8 @@ def _agree(new: Expr, old: Expr | None) -> bool:
     return old is not None and summary(new) == summary(old)
 
 
-def _compile_body(
-    scope: Scope, node: Node, source: Iteration | None, top: Facts
-) -> tuple[Loop, bool]:
-    """One pass over the body. It also says whether the compiler knows the number of turns."""
+def _compile_body(scope: Scope, node: Node, source: Iteration | None, top: Facts) -> Loop:
+    """One pass over the body."""
     scope.facts, scope.reachable = dict(top), True
     loop = Loop(scope.at(node))
     scope.loops.append(loop)
@@ -121,7 +124,9 @@ def _compile_body(
                 if Effect.WALRUS in loop.effects:
                     raise unsupported(":= in the condition of a while loop")
                 tests_memory = bool(loop.effects - {Effect.CALL})
-                loop.gaps = [] if loop.test.is_constant else gaps(scope, node)
+                found = [] if loop.test.is_constant else gaps(scope, node)
+                loop.gaps = [gap for gap, _, stepped in found if stepped]
+                loop.orderings = [(gap, names) for gap, names, _ in found]
                 steps, fixed = [], loop.test.fixed and not loop.test.is_constant
             else:
                 assert source
@@ -134,15 +139,16 @@ def _compile_body(
         steps.append(end.cross)
     fixed = fixed and not loop.effects & LEAVES
     loop.body = in_order(steps) if fixed else as_region(in_order(steps), loop.effects)
-    if isinstance(node, ast.While) and not loop.effects & LEAVES:
-        parts = list(ast.walk(node.test))
-        names = {part.id for part in parts if isinstance(part, ast.Name)}
-        loop.stuck = not tests_memory and not names & set(assigned(*node.body))
-    return loop, fixed
+    if isinstance(node, ast.While) and not tests_memory:
+        names = {part.id for part in ast.walk(node.test) if isinstance(part, ast.Name)}
+        loop.steering = names & set(assigned(*node.body))
+        loop.stuck = not loop.steering and not loop.effects & LEAVES
+    loop.fixed = fixed
+    return loop
 
 
 def _compile_exit(
-    scope: Scope, node: Node, loop: Loop, top: Facts, changed: tuple[str, ...], fixed: bool
+    scope: Scope, node: Node, loop: Loop, top: Facts, changed: tuple[str, ...]
 ) -> Step:
     """The else clause, and the join of the threads that ran it with those that broke out."""
     scope.facts = dict(top)
@@ -153,7 +159,7 @@ def _compile_exit(
         steps.append(edges[-1].cross)
     changed += assigned(*node.orelse)
     scope.reachable = bool(edges)
-    scope.facts = combine([edge.facts for edge in edges] or [top], changed, fixed)
+    scope.facts = combine([edge.facts for edge in edges] or [top], changed, loop.fixed)
     if loop.breaks:  # which turn a thread leaves on is not known
         scope.facts |= {k: replace(scope.facts[k], fixed=False) for k in scope.types(changed)}
     for edge in edges:
@@ -198,9 +204,29 @@ def _counting(m: Machine, source: Iteration, count: Whole) -> Callable[[int], Ma
     return test
 
 
+def _turns(m: Machine, loop: Loop, most: int | None) -> Generator[int, None, None]:
+    """The numbers of the turns to run, without end: all of them, unless the loop is thinned."""
+
+    def left(done: int, before: Variables, steps: Steps) -> float:
+        if most is not None:
+            return most - done
+        counted = [gap for gap, names in loop.orderings if names <= steps.keys()]
+        certain = loop.steering is not None and loop.steering <= steps.keys()
+        return (certain or heedless) and m.state.mask and turns_left(m, counted, before) or 0
+
+    if m.thinning:
+        heedless, arrays = m.thinning.heedless, m.state.local_arrays.values()
+        longest = max((len(x.cells) for x in arrays), default=0) * (Effect.LOCAL in loop.effects)
+        filling = loop.fixed and most is not None and most <= longest
+        if not filling and (m.dry or heedless or not loop.effects & LEAVES):
+            return thinned_turns(m, left)
+    return (turn for turn in count_from())
+
+
 def _run_counted(m: Machine, loop: Loop, source: Iteration, count: int) -> None:
     body, place, counter, work = loop.body, loop.place, source.turn, m.budget.work
-    for turn in range(count):
+    long = m.thinning and count > 3 * m.thinning.length
+    for turn in takewhile(count.__gt__, _turns(m, loop, count)) if long else range(count):
         counter.value = turn
         m.turn(place)
         body(m)
@@ -242,8 +268,9 @@ def _run_diverging(
     """`most` is the number of turns that the longest thread takes, unless it jumps out."""
     finished, continuing = Join(loop.types), m.state.loop_exits[loop].continued
     certain = most is not None and not loop.effects & LEAVES
-    turn, work, before = 0, m.budget.work, m.state.variables
+    turns, work, before = _turns(m, loop, most), m.budget.work, m.state.variables
     while m.state.mask is not False:
+        turn = next(turns)
         mask, condition = m.state.mask, test(turn)
         if (staying := both(m, mask, condition)) is not mask:
             park(m, finished, mask if staying is False else without(m, mask, condition))
@@ -268,7 +295,7 @@ def _run_diverging(
         m.turn(loop.place)
         loop.body(m)
         reconverge(m, continuing)
-        turn += 1
+    turns.close()
     reconverge(m, finished)
 
 

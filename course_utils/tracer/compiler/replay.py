@@ -30,7 +30,8 @@ def replayable(node: ast.stmt, run: Step, effects: set[Effect]) -> Step:
             return run(m)
         state = m.state
         inputs = tuple(map(state.variables.get, used))
-        key = run, state.mask, state.alive, inputs, *(cells for _, cells in local_arrays(state))
+        held = (cells for _, cells in local_arrays(state))
+        key = run, m.weight, state.mask, state.alive, inputs, *held
         try:
             known = m.memo.get(key)
         except TypeError:  # an array that cannot be compared by identity

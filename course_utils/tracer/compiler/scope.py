@@ -202,6 +202,7 @@ class Scope:
         def run(m: Machine) -> None:
             m.budget.surcharge += effort
             for step, place in steps:
+                m.observers.statement(place, m.state.mask)
                 try:
                     step(m)
                 except Exception as error:

@@ -19,8 +19,8 @@ _NOBODY = Observers()
 Gap = tuple[Expr, Expr]  # the sides of a comparison that ends a loop when they meet
 
 
-def gaps(scope: Scope, loop: ast.While) -> list[Gap]:
-    """The parts of a condition such as `i < n`, where the body only adds to or takes from `i`."""
+def gaps(scope: Scope, loop: ast.While) -> list[tuple[Gap, set[str], bool]]:
+    """Each part of a condition such as `i < n`, its `i`, and whether the body only steps that."""
     parts = [part for statement in loop.body for part in ast.walk(statement)]
     steps = set(filter(None, map(_stepped, parts)))
     stores = (x for x in parts if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store))
@@ -28,11 +28,11 @@ def gaps(scope: Scope, loop: ast.While) -> list[Gap]:
     found = []
     for sides in _orderings(loop.test):
         names = {x.id for side in sides for x in ast.walk(side) if isinstance(x, ast.Name)}
-        if names & set(assigned(*loop.body)) and not names & reset:
+        if names := names & set(assigned(*loop.body)):
             with suppress(Fault, KernelError), scope.collecting() as effects:  # it may be dead code
                 left, right = map(scope.expression, sides)
                 if not effects and is_number(left.type) and is_number(right.type):
-                    found.append((left, right))
+                    found.append(((left, right), names, not names & reset))
     return found
 
 

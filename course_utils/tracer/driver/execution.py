@@ -16,7 +16,8 @@ from course_utils.tracer.analysis import RaceChecker
 from course_utils.tracer.compiler import Function, Program, as_declared, compile_body
 from course_utils.tracer.model import BlocksDiffer, bind_arguments, check_launch, check_shared
 from course_utils.tracer.model import own_bugs
-from course_utils.tracer.runtime import Batch, Machine, Observer, Observers, Selection, WorkBudget
+from course_utils.tracer.runtime import Batch, Machine, Observer, Observers, Selection, Thinning
+from course_utils.tracer.runtime import WorkBudget
 from .arguments import Arguments
 
 BATCH_THREADS = 1 << 15
@@ -35,6 +36,7 @@ class Mode:
     dry: bool = False  # follow only addresses and branches
     checked: bool = True  # the observers include a race checker
     turn_work: float = 0  # what each turn of a loop costs, if not the usual
+    thinning: Thinning | None = None
 
 
 class Execution:
@@ -123,7 +125,7 @@ class Execution:
             budget = WorkBudget(math.prod(batch.shape), share, mode.turn_work)
             for memory in () if mode.dry else self._shared:
                 memory.hold(np.zeros(len(rows) * memory.pitch, np.uint8))
-            m = Machine(batch, budget, heard, mode.dry)
+            m = Machine(batch, budget, heard, mode.dry, mode.thinning)
             m.state.variables = {name: code.run(m) for name, code in self._codes.items()}
             heard.begin(batch, budget)
             self._body(m)

@@ -66,7 +66,7 @@ def trace_launch(launch: Launch) -> Report:
                 "estimate(kernel)[grid, block](...) counts it from a sample of its blocks. To "
                 "check its results, trace a smaller problem."
             )
-            raise _too_large(launch, excess, "to trace whole", advice) from None
+            raise too_large(launch, excess, "to trace whole", advice) from None
         finally:
             progress.clear()
             for line in printed.lines:
@@ -98,7 +98,7 @@ def watch_launch(launch: Launch, blocks: Iterable[Any]) -> list[Touch]:
             return execution.run(Selection(launch, numbers), Mode(_WATCH), observe)[0].touches
         except OverBudget as excess:
             advice = "Watch fewer blocks, or a smaller problem."
-            raise _too_large(launch, excess, "to watch", advice) from None
+            raise too_large(launch, excess, "to watch", advice) from None
 
 
 def _run_whole(execution: Execution, most: Size, *others: Observer) -> Report:
@@ -134,10 +134,10 @@ def _run_sample(execution: Execution, dry: bool) -> Report:
         except OverBudget as error:
             excess = OverBudget(error.loop)
     advice = "Give each thread less to do, or try a smaller problem."
-    raise _too_large(launch, excess, "even to estimate", advice)
+    raise too_large(launch, excess, "even to estimate", advice)
 
 
-def _too_large(launch: Launch, excess: OverBudget, purpose: str, advice: str) -> KernelError:
+def too_large(launch: Launch, excess: OverBudget, purpose: str, advice: str) -> KernelError:
     loop, threads = excess.loop, launch.blocks * launch.threads_per_block
     message = f"This launch is too large {purpose}: it has {threads:,} thread{'s' * (threads > 1)}"
     if loop is None:

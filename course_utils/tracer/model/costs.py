@@ -23,8 +23,8 @@ def pad(addresses: np.ndarray) -> np.ndarray:
 def sectors(addresses: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
     """The sectors that each warp touches, and the fewest that could hold the same bytes."""
     ordered = np.sort(addresses, axis=1)
-    distinct_bytes = _firsts(ordered).sum(axis=1) * width
-    return _firsts(ordered // SECTOR_BYTES).sum(axis=1), -(-distinct_bytes // SECTOR_BYTES)
+    distinct_bytes = firsts(ordered).sum(axis=1) * width
+    return firsts(ordered // SECTOR_BYTES).sum(axis=1), -(-distinct_bytes // SECTOR_BYTES)
 
 
 def wavefronts(addresses: np.ndarray, width: int, action: Action) -> tuple[np.ndarray, np.ndarray]:
@@ -51,7 +51,7 @@ def _group_size(width: int) -> int:
     return BANKS * BANK_BYTES // max(width, BANK_BYTES)
 
 
-def _firsts(ordered: np.ndarray) -> np.ndarray:
+def firsts(ordered: np.ndarray) -> np.ndarray:
     """Marks the first of each run of equal values in sorted rows, leaving out idle lanes."""
     first = ordered != IDLE
     first[:, 1:] &= ordered[:, 1:] != ordered[:, :-1]
@@ -72,6 +72,6 @@ def _serve(words: np.ndarray, lanes: int, banks: int) -> tuple[np.ndarray, np.nd
     """Each group of `lanes` costs the largest number of distinct words in one of `banks`."""
     groups = np.sort(words.reshape(-1, lanes), axis=1)
     slots = groups % banks + banks * np.arange(len(groups))[:, None]
-    depths = np.bincount(slots[_firsts(groups)], minlength=len(groups) * banks)
+    depths = np.bincount(slots[firsts(groups)], minlength=len(groups) * banks)
     deepest = depths.reshape(len(words), -1, banks).max(axis=2)
     return deepest.sum(axis=1), (deepest > 0).sum(axis=1)

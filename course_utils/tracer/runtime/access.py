@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from course_utils.tracer.model import BOOL, INT64, UNKNOWN, Fault, Lanes, Number, Partial, Site
-from course_utils.tracer.model import Value, View, Whole, dense, plain
+from course_utils.tracer.model import LocalArray, Value, View, Whole, dense, plain
 from .divergence import require, select
 from .footprint import Footprint
 from .machine import Machine
@@ -81,30 +81,42 @@ def load(m: Machine, site: Site, view: View, at: Whole) -> Value:
     """One element, from any kind of memory."""
     if view.local is None:
         return read(m, site, view, at)[0]
+    if site.dynamic:
+        m.observers.local(site, at, m.state.mask)
+    return _load_local(m, view, view.local, at)
+
+
+def _load_local(m: Machine, view: View, local: LocalArray, at: Whole) -> Value:
     if type(at) is not Lanes:
-        value = view.local.cells[at]
+        value = local.cells[at]
         if value is None or type(value) is Partial:
             name = view.array.spell(at * view.dtype.itemsize)
             return require(m, value, name, "A local array does not start at zero: fill it first.")
         return value
     value = None
     for element in _each_element(m, at):
-        found = load(m, site, view, element)
+        found = _load_local(m, view, local, element)
         value = found if value is None else select(m, m.state.mask, found, value, view.dtype)
     return value
 
 
 def store(m: Machine, site: Site, view: View, at: Whole, value: Number) -> None:
     if view.local is None:
-        write(m, site, view, at, (value,))
-    elif type(at) is not Lanes:
-        cells, mask = view.local.cells, m.state.mask
+        return write(m, site, view, at, (value,))
+    if site.dynamic:
+        m.observers.local(site, at, m.state.mask)
+    _store_local(m, view, view.local, at, value)
+
+
+def _store_local(m: Machine, view: View, local: LocalArray, at: Whole, value: Number) -> None:
+    if type(at) is not Lanes:
+        cells, mask = local.cells, m.state.mask
         cells[at] = (
             value if mask is m.state.alive else select(m, mask, value, cells[at], view.dtype)
         )
     else:
         for element in _each_element(m, at):
-            store(m, site, view, element, value)
+            _store_local(m, view, local, element, value)
 
 
 def _each_element(m: Machine, at: Lanes) -> Iterator[int]:

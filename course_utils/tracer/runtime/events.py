@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from course_utils.tracer.model import Arithmetic, Mask, Place
+from course_utils.tracer.model import Arithmetic, Mask, Place, Site, Whole
 from .batch import Batch
 from .budget import WorkBudget
 from .footprint import Footprint
@@ -25,8 +25,14 @@ class Observer:
     def begin(self, batch: Batch, budget: WorkBudget) -> None:
         """A batch starts. The one before it has ended."""
 
+    def statement(self, place: Place, mask: Mask) -> None:
+        """A statement begins."""
+
     def access(self, footprint: Footprint, start: int, values: Sequence[np.ndarray]) -> None:
         """A load, store or atomic is about to happen. A store has `values`, unless it is dry."""
+
+    def local(self, site: Site, at: Whole, mask: Mask) -> None:
+        """A local array is reached at an index that the compiler cannot know."""
 
     def arithmetic(self, operation: Arithmetic, mask: Mask) -> None:
         """A floating-point operation."""
@@ -36,6 +42,9 @@ class Observer:
 
     def turn(self, loop: Place, mask: Mask) -> None:
         """A turn of a loop begins."""
+
+    def stretch(self, weight: int, entering: bool) -> None:
+        """The edge of a stretch of a thinned loop. From here each event stands for `weight`."""
 
     def region(self, entering: bool) -> None:
         """The edge of a branch, or of a turn that is not unrolled, that uses shared memory."""

@@ -59,11 +59,27 @@ class Memo(dict[object, Any]):
         self.clear()
 
 
+class Thinning(NamedTuple):
+    """How to sample the turns of long loops: in `stretches` of `length` turns."""
+
+    length: int
+    stretches: int
+    heedless: bool = False  # also where data may end the loop, which skipping turns would change
+
+
 class Machine:
-    def __init__(self, batch: Batch, budget: WorkBudget, observers: Observers, dry: bool) -> None:
+    def __init__(
+        self,
+        batch: Batch,
+        budget: WorkBudget,
+        observers: Observers,
+        dry: bool,
+        thinning: Thinning | None = None,
+    ) -> None:
         """A `dry` run follows only addresses and branches."""
         self.batch, self.budget, self.observers, self.dry = batch, budget, observers, dry
         self.state, self.memo = LaneState(), Memo(observers)
+        self.thinning, self.weight = thinning, 1  # the turns that this one stands for
 
     def turn(self, loop: Place) -> None:
         """Begin one turn of a loop."""
