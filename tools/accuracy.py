@@ -20,7 +20,7 @@ from course_utils.predictor.prediction import predict_workload
 from course_utils.predictor.targets import target
 from course_utils.predictor.workload import survey
 
-SETS, GPUS = ("reference", "tuning", "unseen"), ("H100", "H200")
+SETS, GPUS = ("reference", "tuning", "more_tuning", "unseen"), ("H100", "H200")
 LAUNCHES = settings.NOTEBOOKS.parent / "tests" / "predict" / "launches"
 
 
@@ -28,7 +28,7 @@ class Trial(NamedTuple):
     real: float
     predicted: float
     limit: str = ""
-    seconds: float = 0  # of this process's time, for the prediction
+    seconds: float = 0  # that the prediction took, compiling included
 
     @property
     def error(self) -> float:
@@ -70,13 +70,13 @@ def trials(name: str) -> dict[tuple[str, bool], dict[str, Trial]]:
     found: dict[tuple[str, bool], dict[str, Trial]] = defaultdict(dict)
     real = {gpu: stored(name, gpu) for gpu in GPUS}
     for case, launch in launches(name):
-        start = time.process_time()
+        start = time.perf_counter()
         work = survey(launch)
         for compiling in True, False:
             for gpu in GPUS:
                 guess = predict_workload(work, target(gpu), compiling=compiling)
                 trial = real[gpu][case]["ms"], float(guess.ms), guess.limit
-                found[gpu, compiling][case] = Trial(*trial, time.process_time() - start)
+                found[gpu, compiling][case] = Trial(*trial, time.perf_counter() - start)
     return found
 
 

@@ -43,6 +43,7 @@ class Rates:
     dram_read_ns: float
     dram_write_ns: float
     dram_lone_ns: float
+    lone_atomic_ns: float  # one that has its line to itself
     # An atomic at the same address as the last.
     atomic_ns: float
     float_atomic_ns: float
@@ -119,6 +120,7 @@ class _Bench:
             yield f"l2_lone_{way}_ns", self._request(kernel, in_l2, anywhere, leap, 4) / WARP
             turns = _DRAM_FLOATS // len(threads) // UNROLL
             yield f"dram_{way}_ns", self._request(kernel, large, threads, len(threads), turns) / 2
+        yield "lone_atomic_ns", self._request(kernels.atomics, in_l2, anywhere, leap, 4) / WARP
         yield "dram_lone_ns", self._request(kernels.loads, large, anywhere, leap, 4) / WARP
         yield "l2_held_bytes", self._l2_held()
 

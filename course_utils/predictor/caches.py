@@ -4,19 +4,21 @@ Both caches are taken to drop the line that was least recently used. One block's
 own reuse. For reuse between blocks, its neighbours show how far apart the sharers start.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from course_utils.launch import BANK_BYTES, SECTOR_BYTES, Launch
 from course_utils.predictor.addresses import Addresses, Use
+from course_utils.predictor.events import Event
 from course_utils.predictor.reuse import BURST_BYTES, LINE_BYTES, Reuse, overflow, ratio
 from course_utils.tracer.model import costs
 
 _TAGS_A_CYCLE = 3.3  # lines that L1 looks up: four, less their conflicts
 _L1_FOR_TABLES = 0.5  # the share of L1 in which data outlives its block
 _L2_FOR_TABLES = 0.75  # what every SM reads may be kept twice, once in each half of L2
+_MOSTLY_REMOVED = 0.25
 _PARTLY = 0.6  # a sector that is less written than this must be read first
 
 
@@ -43,16 +45,22 @@ class Journey(NamedTuple):
     repeats: float  # bursts that have been moved before
 
 
-def journeys(log: Addresses, launch: Launch, room: Room) -> list[Journey]:
-    """One for each use of global memory."""
-    return list(_Caches(log, launch, room).journeys()) if log.uses else []
+def journeys(
+    log: Addresses, launch: Launch, room: Room, kept: Mapping[Event, float]
+) -> list[Journey]:
+    """One for each use of global memory. The compiler has `kept` only a share of some loads."""
+    reuse = Reuse(
+        log, np.array([kept.get(use.event, 1) < _MOSTLY_REMOVED for use in log.uses], bool)
+    )
+    return list(_Caches(reuse, launch, room).journeys()) if log.uses else []
 
 
 class _Caches:
     """Its arrays have an entry for each use, or for each allocation where it says so."""
 
-    def __init__(self, log: Addresses, launch: Launch, room: Room) -> None:
-        self.log, self.launch, self.room, self.reuse = log, launch, room, Reuse(log)
+    def __init__(self, reuse: Reuse, launch: Launch, room: Room) -> None:
+        self.reuse, self.launch, self.room = reuse, launch, room
+        self.log = log = reuse.log
         self.in_flight = min(room.resident * room.multiprocessors, launch.blocks)
         self.allocation = np.array([use.allocation for use in log.uses])
         self.reads = np.array([use.event.kind != "global store" for use in log.uses])

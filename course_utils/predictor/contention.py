@@ -1,6 +1,6 @@
 """How long atomics queue: at one address, at one slice of L2, or at one bank of shared memory."""
 
-import math
+from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
@@ -11,54 +11,68 @@ from course_utils.predictor.addresses import Addresses
 from course_utils.predictor.events import Event
 from course_utils.tracer.model import IDLE, costs
 
-_SLICE_BYTES = 256  # neighbours that one slice of L2 serves
+_PIECE_BYTES = 256  # neighbours that one slice of L2 serves
+_REQUESTS_APART = 1 << 46  # beyond any logged address
 
 
 def queues(
     log: Addresses, launch: Launch, in_flight: int, combined: Collection[Event], rates: Rates
 ) -> dict[Event, float]:
     """Nanoseconds for each atomic in the source. A warp does a `combined` one only once."""
-    found: dict[Event, float] = {}
+    found: dict[Event, float] = defaultdict(float)
+    hot: dict[int, dict[Event, float]] = defaultdict(lambda: defaultdict(float))
     for number, use in enumerate(log.uses):
-        lanes = log.lanes[log.use[log.access] == number]
-        if use.event.kind.endswith("atomic") and len(lanes):
-            lanes = np.sort(lanes, axis=1)
-            if use.event in combined:
-                lanes = np.where(costs.firsts(lanes), lanes, IDLE)
-            real = use.array.dtype.kind == "f"
-            if use.array.space == "shared":
-                each = _in_shared(lanes, real, launch.warps_per_block, rates)
-            else:
-                far = log.early.get(("far", use.allocation))
-                spread = use.span * SECTOR_BYTES / _SLICE_BYTES * in_flight / launch.blocks
-                each = _in_global(lanes, real, far, spread, rates)
-            found[use.event] = found.get(use.event, 0) + each * use.totals.requests
-    return found
+        lanes = np.sort(log.lanes[log.use[log.access] == number], axis=1)
+        if not (use.event.kind.endswith("atomic") and len(lanes)):
+            continue
+        if use.event in combined:
+            lanes = np.where(costs.firsts(lanes), lanes, IDLE)
+        real, requests = use.array.dtype.kind == "f", use.totals.requests
+        if use.array.space == "shared":
+            found[use.event] += requests * _in_shared(lanes, real, launch.warps_per_block, rates)
+            continue
+        pieces, work = _by_piece(lanes, real, rates)
+        total, hottest = work.sum() / len(lanes) * requests, pieces[work.argmax()]
+        spread = total * rates.lone_atomic_ns / rates.atomic_ns  # over all the slices
+        far = log.early.get(("far", use.allocation), np.zeros(0))
+        if hottest in far // _PIECE_BYTES:  # every block queues there, with the slice's other work
+            addresses, sums = np.unique(lanes[lanes != IDLE], return_counts=True)
+            chain = np.mean(far == addresses[sums.argmax()]) * sums.sum() / len(lanes) * requests
+            share = np.mean(far // _PIECE_BYTES == hottest)
+            hot[use.allocation][use.event] += max(
+                total * share, real * chain * rates.float_atomic_ns
+            )
+            found[use.event] += spread * (1 - share)
+        else:
+            in_use = use.span * SECTOR_BYTES / _PIECE_BYTES * in_flight / launch.blocks
+            found[use.event] += max(spread, total / max(len(pieces), in_use))
+    # Different arrays lie in different slices, so only the longest of their queues counts.
+    for event, ns in max(hot.values(), key=lambda each: sum(each.values()), default={}).items():
+        found[event] += ns
+    return {event: float(ns) for event, ns in found.items()}
 
 
 def _deepest(lanes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each request's pieces of `size` bytes, and the most lanes at one address in each."""
+    """Each request's stretches of `size` bytes, and the most lanes at one address in each."""
     request, _ = np.nonzero(lanes != IDLE)
-    keys, lanes_at = np.unique(lanes[lanes != IDLE] + (request << 44), return_counts=True)
-    pieces, starts = np.unique(keys // size, return_index=True)
-    return pieces * size % (1 << 44), np.maximum.reduceat(lanes_at, starts)
+    keys, lanes_at = np.unique(lanes[lanes != IDLE] + request * _REQUESTS_APART, return_counts=True)
+    stretches, starts = np.unique(keys // size, return_index=True)
+    return stretches * size, np.maximum.reduceat(lanes_at, starts)
 
 
-def _in_global(
-    lanes: np.ndarray, real: bool, far: np.ndarray | None, spread: float, rates: Rates
-) -> float:
-    """A request's share of the busiest slice's time. A slice does a sector's lanes at once, unless
-    they share an address. `spread` is how many slices' worth of the array a wave of blocks uses."""
-    addresses, passes = _deepest(lanes, SECTOR_BYTES)
-    work = passes.sum() * rates.atomic_ns
+def _by_piece(lanes: np.ndarray, real: bool, rates: Rates) -> tuple[np.ndarray, np.ndarray]:
+    """The pieces that requests reach, and a slice's time on each.
+
+    It does the lanes of a sector at once, unless they share an address. Floats that do so also
+    wait for each other's sums.
+    """
+    sectors, passes = _deepest(lanes, SECTOR_BYTES)
+    visits, deepest = _deepest(lanes, _PIECE_BYTES)
+    work = np.bincount(np.searchsorted(visits, sectors, "right") - 1, passes) * rates.atomic_ns
     if real:
-        work = max(work, _deepest(lanes, _SLICE_BYTES)[1].sum() * rates.float_atomic_ns)
-    slices, where = np.unique(addresses // _SLICE_BYTES, return_inverse=True)
-    hottest = slices[np.bincount(where, passes).argmax()]
-    share = 1 / max(len(slices), spread)
-    if far is not None and hottest in far // _SLICE_BYTES:  # then it is hot for every block
-        share = float(np.mean(far // _SLICE_BYTES == hottest))
-    return work / len(lanes) * share * max(1, -math.log2(share) / 2)  # some share a slice
+        work = np.maximum(work, (deepest - 1) * rates.float_atomic_ns + rates.atomic_ns)
+    pieces, where = np.unique(visits % _REQUESTS_APART // _PIECE_BYTES, return_inverse=True)
+    return pieces, np.bincount(where, work)
 
 
 def _in_shared(lanes: np.ndarray, real: bool, warps: int, rates: Rates) -> float:

@@ -112,7 +112,7 @@ class _Evidence:
         }
 
     def __iter__(self) -> Iterator[Bound]:
-        return chain(self._operations(), self._divisions(), self._turns(), self._branches())
+        return chain(self._operations(), self._guards(), self._turns(), self._branches())
 
     def _entering(self, weights: Mapping[int, float]) -> dict[int, float]:
         into = self._graph.into
@@ -137,8 +137,19 @@ class _Evidence:
             if count < math.inf and not group[0].startswith("local"):  # spills come on top
                 yield Bound(self._entering(certain[group]), count, 1, _TOO_MANY)
 
-    def _divisions(self) -> Iterator[Bound]:
-        """A division starts from a special function. The cheaper way round it is for zero."""
+    def _guards(self) -> Iterator[Bound]:
+        """Divisions and math functions have short cuts for zero and infinity, which are not taken.
+
+        A short cut jumps over the test for the slow path, or over the special function.
+        """
+        statements = (event for event in self._counts if event.kind == "statement")
+        parts = ((e.source, node) for e in statements for node in ast.walk(e.node))
+        guarded = {Span.of(source, node) for source, node in parts if _may_be_guarded(node)}
+        ends = [block[-1] for block in self._graph.blocks]
+        for number, (tail, head, _) in enumerate(self._graph.edges):
+            if head > tail + 2 > 1 and ends[tail].span in guarded and ends[tail].guarded:
+                if ends[tail + 1].guarded and ends[tail + 2].opcode == "CALL":
+                    yield Bound({number: 1}, 0, 1, _HINT)
         for (opcode, span), copies in self._found.items():
             if opcode == "MUFU" and (statement := innermost(self._statements, span)):
                 weights = self._entering(Counter(block for block, _ in copies))
@@ -230,6 +241,11 @@ def _edges(listing: Listing) -> Iterator[Edge]:
 
 def _is_plain(node: ast.AST) -> bool:
     return isinstance(getattr(node, "op", None), ast.Add | ast.Sub | ast.Mult)
+
+
+def _may_be_guarded(node: ast.AST) -> bool:
+    dividing = isinstance(getattr(node, "op", None), ast.Div | ast.FloorDiv | ast.Mod)
+    return dividing or isinstance(node, ast.Call)
 
 
 def _elements(event: Event, copies: Iterable[tuple[int, Instruction]]) -> Counter[int]:

@@ -5,11 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+import numpy as np
+
 from course_utils.measure.toolchain import code_options
+from course_utils.predictor.addresses import Addresses
 from course_utils.predictor.events import Costs, Event, Span, innermost
 from course_utils.predictor.instructions import Instructions, Latencies
 from course_utils.predictor.workload import Workload
 from course_utils.source import Source
+from course_utils.tracer.model import costs
 
 # Instructions, as Numba's code usually has them. It does whole-number arithmetic in 64 bits.
 _START, _TURN, _AXIS, _WHOLE, _DIVISION = 12, 8, 4, 1.5, 30
@@ -27,15 +31,14 @@ def from_source(work: Workload) -> Instructions:
     issued = guess.issued(by_block=False)
     dynamic = any(event.kind.startswith("local") for event in work.by_warp)
     registers = _USUAL_REGISTERS + (0 if dynamic else work.local_bytes // 4)
-    atomics = (use for use in work.addresses.uses if use.event.kind.endswith("atomic"))
     return Instructions(
         issued,
         guess.path,
         min(registers, _MOST_REGISTERS, 65536 // work.launch.threads_per_block),
         work.local_bytes * dynamic,
         barriers=any(_is_barrier(event) for event in work.by_warp),
-        kept=_kept(work),
-        combined={x.event for x in atomics if x.array.dtype.kind != "f" and _is_counting(x.event)},
+        kept=guess.kept(),
+        combined=set(_combined(work.addresses)),
     )
 
 
@@ -92,7 +95,7 @@ class _Guess:
             return "integer", 0
         if self._is_known(node, source, (span for span in self._unrolled if span.source is source)):
             return "integer", 0
-        if left == 1 and isinstance(getattr(node, "op", None), ast.FloorDiv | ast.Mod):
+        if isinstance(getattr(node, "op", None), ast.FloorDiv | ast.Mod):
             divisor = getattr(node, "right", None) or getattr(node, "value", node)
             if not self._is_known(divisor, source):
                 return "integer", _DIVISION
@@ -118,16 +121,31 @@ class _Guess:
             ("special", min(size / 3, 1)),
         )
 
+    def kept(self) -> dict[Event, float]:
+        """A load is done once if a line has it twice, or if no turn of its loop could change it."""
+        counts, found, seen = self._work.by_warp, {}, set()
+        stores = [x.span for x in counts if x.kind in ("global store", "global atomic")]
+        for load in (event for event in counts if event.kind == "global load"):
+            spelling = load.source, load.span.start[0], ast.unparse(load.node)
+            found[load] = float(spelling not in seen)
+            seen.add(spelling)
+            if (loop := innermost(self._loops, load.span)) and not any(map(loop.holds, stores)):
+                names = {x.id for x in _names(load.node)}
+                if not names & _stored(self._loops[loop].node):
+                    found[load] *= min(self._starts.get(loop, 1) / counts[self._loops[loop]], 1)
+        return found
+
     def path(self, latencies: Latencies) -> Costs:
         """A warp waits once for the loads of a turn, or of several if nothing is stored between."""
         counts = self._work.by_block
         cycles = {span: n * _CYCLES_APART for span, n in self.issued(by_block=True)["all"].items()}
         rolled = self._loops.keys() - self._unrolled
-        stretches: dict[Span | None, list[Event]] = defaultdict(list)
+        stretches: dict[Span | Source, list[Event]] = defaultdict(list)
         for event in counts:
-            stretches[innermost(rolled, event.span)].append(event)
-        for loop, events in stretches.items():
-            turns = counts[self._loops[loop]] if loop else 1
+            stretches[innermost(rolled, event.span) or event.source].append(event)
+        for where, events in stretches.items():
+            loop = where if isinstance(where, Span) else None
+            turns = counts[self._loops[loop] if loop else events[0]]  # or calls of the function
             loads = [event for event in events if event.kind == "global load"]
             ordered = any(x.kind.endswith(("store", "atomic")) or _is_barrier(x) for x in events)
             together = (
@@ -142,11 +160,15 @@ class _Guess:
         return cycles
 
 
-def _kept(work: Workload) -> dict[Event, float]:
-    """A load that is written twice on one line is done once."""
-    loads = [event for event in work.by_warp if event.kind == "global load"]
-    once = {(load.source, load.span.start[0], ast.unparse(load.node)): load for load in loads}
-    return {load: float(load in once.values()) for load in loads}
+def _combined(log: Addresses) -> Iterator[Event]:
+    """Atomics on whole numbers, if a warp's lanes share an address or only count in shared memory."""
+    for number, use in enumerate(log.uses):
+        if use.event.kind.endswith("atomic") and use.array.dtype.kind != "f":
+            lanes = np.sort(log.lanes[log.use[log.access] == number])
+            amount = [None, *getattr(use.event.node, "args", [])][-1]
+            counting = use.array.space == "shared" and isinstance(amount, ast.Constant)
+            if counting or (costs.firsts(lanes).sum(axis=1) == 1).all():
+                yield use.event
 
 
 def _own_nodes(statement: ast.AST) -> Iterator[ast.AST]:
@@ -161,17 +183,15 @@ def _names(node: ast.AST) -> Iterator[ast.Name]:
     return (x for x in ast.walk(node) if isinstance(x, ast.Name))
 
 
+def _stored(node: ast.AST) -> set[str]:
+    return {x.id for x in _names(node) if isinstance(x.ctx, ast.Store)}
+
+
 @lru_cache(maxsize=64)
 def _variables(source: Source) -> set[str]:
     """The names that are no constants of a function."""
-    stored = {x.id for x in _names(source.tree) if isinstance(x.ctx, ast.Store)}
-    return stored | {x.arg for x in source.tree.args.args} | {"cuda"}
+    return _stored(source.tree) | {x.arg for x in source.tree.args.args} | {"cuda"}
 
 
 def _is_barrier(event: Event) -> bool:
     return isinstance(event.node, ast.Expr) and "syncthreads" in ast.unparse(event.node)
-
-
-def _is_counting(atomic: Event) -> bool:
-    """Whether its index or its amount is written as a number."""
-    return any(isinstance(x, ast.Constant) for x in getattr(atomic.node, "args", []))

@@ -28,24 +28,36 @@ _PIPES = {
     "integer": r"I[A-Z2]|P?LOP|SHF|SEL|LEA|MOV|PRMT|SGXT|BMSK|F(SET|SEL|MNMX|2FP)|VI|P2R|R2P",
 }
 # Cycles until a result arrives, where the compiler's schedule cannot say.
-_CYCLES = {"LDS": 24, "SHFL": 24, "ATOMS": 40, "LDL": 34, "LDC": 26, "S2R": 26, "S2UR": 26}
-_USUAL_CYCLES, _BARRIER_CYCLES, _JUMP_CYCLES = 18, 24, 6
+_CYCLES = {"LDS": 24, "SHFL": 24, "ATOMS": 40, "LDC": 26, "S2R": 26, "S2UR": 26}
+_USUAL_CYCLES, _BARRIER_CYCLES, _JUMP_CYCLES, _SPECIAL_CYCLES = 18, 24, 6, 8
 _GLOBAL = "LDG", "LDGSTS", "ATOMG", "LD", "ATOM"
 
 
+class Load(NamedTuple):
+    misses_l1: float = 0  # chances
+    misses_l2: float = 0
+    cycles: float = 1  # that L1 is busy with it
+
+
 class Latencies(NamedTuple):
-    """Cycles for a load that L1, L2 or DRAM serves, and each load's chances to miss L1 and L2."""
+    """Cycles for a load that L1, L2 or DRAM serves, and what to expect of each of the kernel's."""
 
     l1: float
     l2: float
     dram: float
-    misses: Mapping[Span | None, tuple[float, float]]
+    loads: Mapping[Span | None, Load]
+    local_misses: float
 
-    def of(self, loads: Iterable[Span | None]) -> float:
+    @property
+    def local(self) -> float:
+        return self.l1 + self.local_misses * (self.l2 - self.l1)
+
+    def of(self, spans: Iterable[Span | None]) -> float:
         """Cycles until loads that are in flight together have all arrived."""
-        chances = [self.misses.get(span, (0, 0)) for span in loads]
-        past_l1, past_l2 = (min(sum(level), 1) for level in zip(*chances, strict=True))
-        return self.l1 + past_l1 * (self.l2 - self.l1) + past_l2 * (self.dram - self.l2)
+        loads = (self.loads.get(span, Load()) for span in spans)
+        past_l1, past_l2, cycles = map(sum, zip(*loads, strict=True))
+        beyond = min(past_l1, 1) * (self.l2 - self.l1) + min(past_l2, 1) * (self.dram - self.l2)
+        return self.l1 + beyond + cycles - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +121,7 @@ class _Warp:
 
     def __init__(self, graph: Graph, runs: np.ndarray, latencies: Latencies) -> None:
         self._graph, self._runs, self._latencies = graph, runs, latencies
-        self._now = self._copied = 0.0
+        self._now = self._copied = self._special = 0.0
         self._pending: dict[int, tuple[float, Instruction]] = {}  # by scoreboard
         self._in_flight: list[Span | None] = []
         self._spent: dict[int, Costs] = {}
@@ -145,7 +157,12 @@ class _Warp:
             if x.opcode == "DEPBAR" and x.operands.strip().endswith("0x0"):
                 wait(self._copied, x.span)
             delay: float = _CYCLES.get(x.opcode, _USUAL_CYCLES)
-            if x.opcode in _GLOBAL:
+            if _pipe(x.name) == "special":  # they queue at one narrow unit
+                self._special = max(self._special + _SPECIAL_CYCLES, self._now)
+                delay += self._special - self._now
+            elif x.opcode == "LDL":
+                delay = self._latencies.local
+            elif x.opcode in _GLOBAL:
                 self._in_flight.append(x.span)
                 delay = self._latencies.of(self._in_flight)
                 self._copied = self._now + delay

@@ -14,7 +14,7 @@ from course_utils.launch import blocks_for
 from course_utils.measure.rates import Rates
 from course_utils.predictor import caches, contention
 from course_utils.predictor.events import Costs, Span
-from course_utils.predictor.instructions import Instructions, Latencies
+from course_utils.predictor.instructions import Instructions, Latencies, Load
 from course_utils.predictor.reuse import BURST_BYTES
 from course_utils.predictor.workload import Workload
 
@@ -60,8 +60,11 @@ class _Model:
         resident = min(self.places, self.most)
         taken = resident * (shared + gpu.reserved_shared_bytes)
         l1_bytes = max(gpu.shared_bytes_per_sm - taken, 0) + _L1_BEYOND_SHARED
+        local = code.local_bytes * resident * work.launch.threads_per_block
+        self.local_misses = max(1 - l1_bytes / local, 0) if local else 0
+        l1_bytes = max(l1_bytes - local, l1_bytes / 2)
         self.room = caches.Room(l1_bytes, rates.l2_held_bytes, resident, self.sms)
-        self.journeys = caches.journeys(work.addresses, work.launch, self.room)
+        self.journeys = caches.journeys(work.addresses, work.launch, self.room, code.kept)
         self.limits: dict[str, Costs] = {name: defaultdict(float) for name in LIMITS}
         self.links = self.shared_atomics = 0.0  # times that belong to each SM, like L1's
 
@@ -128,11 +131,14 @@ class _Model:
         for use in self.work.addresses.uses:
             if use.event.kind in ("shared load", "shared store"):
                 limits[L1][use.event.span] += use.totals.cost * rates.wavefront_ns
-        reading = rates.l2_read_ns, rates.l2_lone_read_ns, rates.dram_read_ns, 1
-        writing = rates.l2_write_ns, rates.l2_lone_write_ns, rates.dram_write_ns, 2
+        prices = {
+            "global load": (rates.l2_read_ns, rates.l2_lone_read_ns, rates.dram_read_ns, 1),
+            "global store": (rates.l2_write_ns, rates.l2_lone_write_ns, rates.dram_write_ns, 2),
+            "global atomic": (rates.l2_write_ns, rates.lone_atomic_ns, rates.dram_write_ns, 1),
+        }
         for x in self.journeys:
             event, span = x.use.event, x.use.event.span
-            a_sector, a_line, a_burst, cycles = reading if event.kind == "global load" else writing
+            a_sector, a_line, a_burst, cycles = prices[event.kind]
             limits[L1][span] += x.wavefronts * self.code.kept.get(event, 1) * rates.wavefront_ns
             limits[L2][span] += max(x.sectors * a_sector, x.lines * a_line)
             limits[DRAM][span] += (x.bursts - x.lone) * a_burst + x.lone * rates.dram_lone_ns
@@ -142,8 +148,7 @@ class _Model:
     def local_memory(self) -> None:
         """It lives in L1 while it fits, but its stores go through to L2 all the same."""
         rates, lines, requests = self.rates, Counter[Span | None](), Counter[Span | None]()
-        held = self.code.local_bytes * self.room.resident * self.launch.threads_per_block
-        missing = max(1 - self.room.l1_bytes / held, 0) if held else 0
+        missing = self.local_misses
         for event, n in self.work.by_warp.items():
             if event.kind == "lines" or event.kind.startswith("local"):
                 (lines if event.kind == "lines" else requests).update({event.span: n})
@@ -167,11 +172,15 @@ class _Model:
         """Each wave takes as long as its blocks would alone."""
         rates = self.rates
         waited = (x for x in self.journeys if x.use.event.kind != "global store")
-        misses: dict[Span | None, tuple[float, float]]
-        misses = {x.use.event.span: (x.misses_l1, x.misses_l2) for x in waited}
+        loads: dict[Span | None, Load] = {}
+        for x in waited:
+            turns = x.wavefronts / max(x.use.totals.requests, 1) * rates.wavefront_ns * self.sms
+            loads[x.use.event.span] = Load(x.misses_l1, x.misses_l2, turns / rates.cycle_ns)
         levels = rates.l1_latency_ns, rates.l2_latency_ns, rates.dram_latency_ns * _UNDER_LOAD
         l1, l2, dram = (ns / rates.cycle_ns for ns in levels)
-        for span, cycles in self.code.path(Latencies(l1, l2, dram, misses)).items():
+        for span, cycles in self.code.path(
+            Latencies(l1, l2, dram, loads, self.local_misses)
+        ).items():
             self.limits[LATENCY][span] += self.waves * cycles * rates.cycle_ns
         self.limits[LATENCY][None] += (self.waves - 1) * _TURNOVER_CYCLES * rates.cycle_ns
 

@@ -10,6 +10,7 @@ from course_utils.tracer.model import costs
 
 BURST_BYTES = 64  # the least that DRAM moves
 LINE_BYTES = 128  # the least that a cache makes room for
+_DRIFTING = 0.7  # real warps do not go in step, so their reuse distances vary widely
 
 
 class Visits(NamedTuple):
@@ -27,14 +28,19 @@ class Visits(NamedTuple):
 class Reuse:
     """The logged block's visits to global memory. Sums by use are scaled up to the whole launch."""
 
-    def __init__(self, log: Addresses) -> None:
+    def __init__(self, log: Addresses, removed: np.ndarray) -> None:
+        """The compiler has `removed` the repeats of some uses, so only their first visits count."""
         self.log = log
         self.is_global = np.array([use.array.space == "global" for use in log.uses], bool)
         self.sectors = np.array([use.totals.cost for use in log.uses], float) * self.is_global
         ordered = np.sort(log.lanes, axis=1)
         distinct = costs.firsts(ordered // SECTOR_BYTES)
         request, lane = np.nonzero(distinct & self.is_global[log.use[log.access], None])
-        self._access, self._address = log.access[request], ordered[request, lane]
+        access, address = log.access[request], ordered[request, lane]
+        made = ~removed[log.use[access]]
+        hoisted = np.flatnonzero(~made)
+        made[hoisted[np.unique(address[hoisted], return_index=True)[1]]] = True
+        self._access, self._address = access[made], address[made]
         self.request_lines = costs.firsts(ordered // LINE_BYTES).sum(axis=1)
         logged = self._sum(log.access, distinct.sum(axis=1))
         self._scale = ratio(self.sectors, logged)
@@ -76,15 +82,15 @@ class Reuse:
         windows = np.geomspace(1, duration, 24)
         touched = [sizes @ np.minimum(lines.age, window) / duration for window in windows]
         distance = np.interp(visits.age, windows, np.minimum(touched, sizes @ lines.first))
-        return ~visits.first * overflow(distance, capacity)
+        return ~visits.first * overflow(distance, capacity, _DRIFTING)
 
 
-def overflow(size: np.ndarray | float, capacity: float) -> np.ndarray:
+def overflow(size: np.ndarray | float, capacity: float, doubt: float = 0.25) -> np.ndarray:
     """The share of `size` bytes that a cache has lost when they are wanted again.
 
-    The change is gradual, as real caches are neither perfectly even nor perfectly in order.
+    It rises from none to all within `doubt` of the capacity: no real cache fills evenly.
     """
-    return np.clip((size / capacity - 0.8) / 0.5, 0, 1)
+    return np.clip(0.5 + (size / capacity - 1) / (2 * doubt), 0, 1)
 
 
 def ratio(over: np.ndarray | float, under: np.ndarray, otherwise: float = 0) -> np.ndarray:

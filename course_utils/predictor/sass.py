@@ -92,7 +92,7 @@ def compile_listing(kernel: Any, args: Sequence[Any], cc: tuple[int, int]) -> Li
         if token["line"]:
             span = spans.get(int(token["line"]))
         elif token["label"]:
-            if token["label"].startswith("$__internal"):  # subroutines, whose lines mean nothing
+            if "$__internal" in token["label"]:  # subroutines, whose lines mean nothing
                 spans, span = {}, None
             blocks += [[]] if blocks[-1] else []
             labels[token["label"]] = len(blocks) - 1

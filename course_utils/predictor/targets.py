@@ -10,7 +10,7 @@ from course_utils.measure.recordings import Recording, RecordingError
 
 BORROWED = "its recording has no microbenchmarks"
 _QUICK_FLOAT64 = (6, 0), (7, 0), (8, 0), (9, 0), (10, 0)  # the others have two units an SM
-_BY_SMS = """block float64 integer special wavefront shared_float_atomic shared_retry
+_BY_SMS = """block float64 integer special wavefront shared_float_atomic shared_retry lone_atomic
     l2_read l2_lone_read l2_write l2_lone_write""".split()
 
 
