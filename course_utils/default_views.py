@@ -3,6 +3,7 @@
 from typing import Any
 
 from course_utils.display import bundle
+from course_utils.predictor import Prediction
 from course_utils.results import Result
 from course_utils.tracer import Report
 
@@ -19,3 +20,10 @@ def _result(result: Result) -> dict[str, Any]:
     from course_utils.views.tables import compare
 
     return compare(result)._repr_mimebundle_()
+
+
+@bundle.register
+def _prediction(prediction: Prediction) -> dict[str, Any]:
+    from course_utils.views.limits import limit_plot
+
+    return limit_plot(prediction)._repr_mimebundle_()

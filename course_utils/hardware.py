@@ -19,7 +19,7 @@ class Occupancy:
     blocks: int
     warps: int
     fraction: float
-    limited_by: str  # "threads", "blocks", "registers" or "shared memory"
+    limited_by: str  # "threads", "blocks", "registers", "shared memory" or "the grid"
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,13 @@ class Gpu:
     def of(cls, stored: Mapping[str, Any]) -> "Gpu":
         return cls(**{**stored, "compute_capability": tuple(stored["compute_capability"])})
 
-    def occupancy(self, threads: int, shared_bytes: int = 0, registers: int = 0) -> Occupancy:
-        """For blocks of `threads` threads and `shared_bytes`, with `registers` a thread."""
+    def occupancy(
+        self, threads: int, shared_bytes: int = 0, registers: int = 0, blocks: int | None = None
+    ) -> Occupancy:
+        """For blocks of `threads` threads and `shared_bytes`, with `registers` a thread.
+
+        If a launch has too few `blocks` to fill the GPU, the fraction is the whole GPU's.
+        """
         warps = blocks_for(threads, WARP)
         limits = {"threads": self.threads_per_sm // (warps * WARP), "blocks": self.blocks_per_sm}
         if registers:  # handed out 256 at a time to a warp, from one of four equal files
@@ -50,6 +55,10 @@ class Gpu:
             per_block = _round_up(shared_bytes + self.reserved_shared_bytes, unit)
             limits["shared memory"] = self.shared_bytes_per_sm // per_block
         tightest = min(limits, key=limits.__getitem__)
+        if blocks is not None and blocks < limits[tightest] * self.multiprocessors:
+            most, places = blocks_for(blocks, self.multiprocessors), self.threads_per_sm // WARP
+            fraction = blocks * warps / (places * self.multiprocessors)
+            return Occupancy(most, most * warps, fraction, "the grid")
         resident = limits[tightest] * warps
         return Occupancy(
             limits[tightest], resident, resident * WARP / self.threads_per_sm, tightest

@@ -10,6 +10,7 @@ import numpy as np
 from course_utils.display import Displayed
 from course_utils.errors import KernelError
 from course_utils.launch import Launch, Launcher
+from course_utils.measure import origin
 from course_utils.measure.profiler import Profile, profile_launches
 from course_utils.measure.recordings import RecordingError
 from course_utils.measure.timing import Reference, Timing, time_launch
@@ -36,7 +37,7 @@ class Result(Displayed):
     @cached_property
     def prediction(self) -> Prediction:
         """What the time model says, whether or not there is a real time."""
-        return predict_launch(self.launch, name=self.name)
+        return _predict(self.launch, self.timing)
 
     @property
     def flop_rate(self) -> float:
@@ -77,12 +78,18 @@ def _time(launch: Launch, reference: Reference, name: str | None) -> Timing:
     @cache
     def as_predicted() -> Timing:
         try:
-            return predict_launch(launch, name=timing.name).timing
+            return _predict(launch, timing).timing
         except (KernelError, RecordingError) as error:
             why = " ".join(str(error).split()).rstrip(".")
             return Timing.of(timing.name, None, f"no time can be predicted. {why}")
 
     return replace(timing, as_predicted=as_predicted) if timing.known else as_predicted()
+
+
+def _predict(launch: Launch, like: Timing) -> Prediction:
+    """For the GPU that a time is from, even if another recording has been chosen since."""
+    ours = like.origin.gpu == origin.current().gpu
+    return predict_launch(launch, None if ours else like.origin.gpu, like.name)
 
 
 def timing_of(timed: Timed) -> Timing:

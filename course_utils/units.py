@@ -72,6 +72,11 @@ def flop_rate(flops_per_second: float) -> str:
     return _scaled(flops_per_second / 1e6, ("MFLOP/s", "GFLOP/s", "TFLOP/s"))
 
 
+def percent(share: float) -> str:
+    """Whole per cents, but never 0% for something."""
+    return "under 1%" if 0 < share < 0.005 else show(share, ".0%")
+
+
 def count(n: float) -> str:
     """In full up to a billion, since counts are exact; in words beyond."""
     if math.isnan(n):

@@ -20,7 +20,7 @@ from course_utils.predictor.prediction import predict_workload
 from course_utils.predictor.targets import target
 from course_utils.predictor.workload import survey
 
-SETS, GPUS = ("reference", "tuning", "more_tuning", "unseen"), ("H100", "H200")
+SETS, GPUS = ("reference", "tuning", "tuning_2", "tuning_3", "unseen"), ("H100", "H200")
 LAUNCHES = settings.NOTEBOOKS.parent / "tests" / "predict" / "launches"
 
 

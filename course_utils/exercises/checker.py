@@ -4,8 +4,8 @@ import ast
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from html import escape
 from typing import Any, Literal, Protocol
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from course_utils import units
 from course_utils.errors import KernelError
+from course_utils.exercises.full_size import FullSize
 from course_utils.exercises.sharing import serial_work
 from course_utils.measure.timing import TOLERANCE
 from course_utils.source import read
@@ -31,18 +32,24 @@ _FLOAT32_ONLY = (
 class Verdict:
     status: Status
     message: str
+    # Words on the answer's time at full size. They take a second, so they wait until it is shown.
+    forecast: Callable[[], str] | None = field(default=None, compare=False)
 
     def __bool__(self) -> bool:
         return self.status == "passed"
 
+    @cached_property
+    def _text(self) -> str:
+        return f"{self.message}\n{self.forecast()}" if self.forecast else self.message
+
     def __repr__(self) -> str:
-        return f"{self.status.capitalize()}. {self.message}"
+        return f"{self.status.capitalize()}. {self._text}"
 
     def _repr_html_(self) -> str:
         edge = f"border-left: 4px solid {_COLOURS.get(self.status, '#D55E00')}"
         return (
             f'<div style="{edge}; padding: 4px 10px; white-space: pre-wrap">'
-            f"<b>{self.status.capitalize()}.</b> {escape(self.message)}</div>"
+            f"<b>{self.status.capitalize()}.</b> {escape(self._text)}</div>"
         )
 
 
@@ -146,6 +153,7 @@ class KernelExercise:
     cases: Callable[[np.random.Generator], Cases]
     rule: Callable[[Run], str | None] = lambda run: None  # a complaint about the first case
     lead: Callable[[Case, np.ndarray], str] | None = None  # advice on a wrong output
+    full_size: FullSize | None = None
 
     def judge(self, answer: Any, random: np.random.Generator) -> Verdict:
         runs = []
@@ -158,6 +166,7 @@ class KernelExercise:
             if mistake := _mistake(case, args, self.lead):
                 return Verdict("wrong", f"On {case.description}, {mistake}")
         first = runs[0]
+        forecast = self.full_size and partial(self.full_size.forecast, answer)
         for run, find in (
             (first, self.rule),
             *((run, Run.overspending) for run in runs),
@@ -169,14 +178,12 @@ class KernelExercise:
             except KernelError:  # it has been traced, so it can only be too long to watch
                 complaint = "the kernel takes far more steps than the task needs."
             if complaint:
-                where = run.case.description
-                return Verdict(
-                    "over budget", f"The results are right. But on {where}:\n{complaint}"
-                )
+                message = f"The results are right. But on {run.case.description}:\n{complaint}"
+                return Verdict("over budget", message, forecast)
         case, report = first.case, first.report
         shown = (b for b in case.all_budgets if b in case.budgets or b.spent(report))
         spending = "".join(f"\nOn {case.description}, {b.statement(report)}." for b in shown)
-        return Verdict("passed", f"Right on {len(runs)} random inputs.{spending}")
+        return Verdict("passed", f"Right on {len(runs)} random inputs.{spending}", forecast)
 
 
 @dataclass(frozen=True)

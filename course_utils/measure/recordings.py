@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,7 @@ class Recording:
     gpu: str
     lessons: Mapping[str, Mapping[str, Any]]
     rates: Mapping[str, Any] | None = None  # the microbenchmarks' date, machine, "gpu" and "value"
+    retired: Mapping[str, Any] = field(default_factory=dict)  # entries of no lesson any more
 
     @cached_property
     def values(self) -> Mapping[str, Any]:
@@ -52,11 +53,8 @@ class Recording:
             entries = self.lessons[name]["entries"].values()
             return all(entry["kind"] != "host" for entry in entries), name
 
-        return {
-            key: entry["value"]
-            for name in sorted(self.lessons, key=rank, reverse=True)
-            for key, entry in self.lessons[name]["entries"].items()
-        }
+        current = (self.lessons[x]["entries"] for x in sorted(self.lessons, key=rank, reverse=True))
+        return {key: x["value"] for each in (self.retired, *current) for key, x in each.items()}
 
     def find(self, key: str, title: str) -> Any:
         """An entry's value, or None. Different code could share a former key, but not a title."""
@@ -91,14 +89,16 @@ def _load(path: Path, *_version: int) -> Recording:
     _require(content, "the file", {"gpu": str, "lessons": dict})
     for name, lesson in content["lessons"].items():
         _require(lesson, f"lesson {name}", {"entries": dict})
-        for key, entry in lesson["entries"].items():
+    _require(retired := content.get("retired", {}), "retired", {})
+    for entries in retired, *(lesson["entries"] for lesson in content["lessons"].values()):
+        for key, entry in entries.items():
             _require(entry, f"entry {key}", {"kind": str})
             _require(entry.get("value"), f"entry {key}", _VALUE_FIELDS.get(entry["kind"], {}))
     if rates := content.get("rates"):
         _require(rates, "rates", {"gpu": dict, "value": dict})
         _require(rates["gpu"], "the GPU of rates", _VALUE_FIELDS["gpu"])
         _require(rates["value"], "rates", dict.fromkeys(rates["value"], float))
-    return Recording(path, content["gpu"], content["lessons"], rates)
+    return Recording(path, content["gpu"], content["lessons"], rates, retired)
 
 
 def _require(part: Any, where: str, fields: Mapping[str, Any]) -> None:
@@ -145,6 +145,12 @@ def save_lessons(
     content = {"format": FORMAT, "gpu": gpu, "lessons": merged}
     if rates := rates or old.rates:
         content["rates"] = rates
+    earlier = dict(old.retired)  # a copy of an earlier notebook may still ask for one of these
+    for lesson in old.lessons.values():
+        earlier |= {k: x | {"date": lesson.get("date")} for k, x in lesson["entries"].items()}
+    current = {key for lesson in merged.values() for key in lesson["entries"]}
+    if retired := {key: entry for key, entry in earlier.items() if key not in current}:
+        content["retired"] = retired
     folder.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(f".{os.getpid()}.tmp")
     try:

@@ -68,6 +68,11 @@ class Timing:
             return "predicted" if self.predicted else UNKNOWN
         return f"±{(self.high - self.low) / 2 / self.ms:.1%}"
 
+    @property
+    def brief(self) -> str:
+        """The time and its source, or why there is none."""
+        return f"{duration(self.ms)}, {self.origin}" if self.known else self.why_missing
+
     def __repr__(self) -> str:
         if not self.known:
             return f"{self.name}: {self.why_missing}"

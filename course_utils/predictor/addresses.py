@@ -47,15 +47,18 @@ def neighbourhood(grid: Dim3, working: Collection[int]) -> dict[str, int]:
     """The block in the middle of those that are `working`, and the others by their roles."""
     numbers = np.array(sorted(working) or [0])
     places = np.array(unflatten(numbers, grid))
-    distances = (abs(places - places.mean(axis=1, keepdims=True)) / np.c_[list(grid)]).sum(axis=0)
-    middle = int(numbers[distances.argmin()])
+
+    def nearest(point: np.ndarray) -> int:
+        return int(numbers[(abs(places - point) / np.c_[list(grid)]).sum(axis=0).argmin()])
+
+    centre = places.mean(axis=1, keepdims=True)
+    middle, far = nearest(centre), nearest(centre * 0.37)
     blocks, stride = {"self": middle}, 1
     for axis, size, at in zip("xyz", grid, unflatten(middle, grid), strict=True):
         for side, step in ("-", -1), ("+", 1):
             if 0 <= at + step < size:
                 blocks[axis + side] = middle + step * stride
         stride *= size
-    far = int(numbers[len(numbers) // 7])
     return blocks | ({"far": far} if far != middle else {})
 
 

@@ -19,6 +19,7 @@ _TAGS_A_CYCLE = 3.3  # lines that L1 looks up: four, less their conflicts
 _L1_FOR_TABLES = 0.5  # the share of L1 in which data outlives its block
 _L2_FOR_TABLES = 0.75  # what every SM reads may be kept twice, once in each half of L2
 _MOSTLY_REMOVED = 0.25
+_MERGED, _QUICK_LINES = 0.6, 6  # of repeated stores, if a request has no more lines than this
 _PARTLY = 0.6  # a sector that is less written than this must be read first
 
 
@@ -65,6 +66,7 @@ class _Caches:
         self.allocation = np.array([use.allocation for use in log.uses])
         self.reads = np.array([use.event.kind != "global store" for use in log.uses])
         self.writes = np.array([use.event.kind != "global load" for use in log.uses])
+        self.requests = np.array([use.totals.requests for use in log.uses], float)
         # By allocation: the bursts that it spans, those that are new to a block, those that are
         # new to the launch, and so how many blocks want each.
         self.span = np.zeros(self.allocation.max() + 1)
@@ -103,7 +105,8 @@ class _Caches:
         return self.reuse.total(log.access, turns, 0.25)
 
     def l1(self) -> tuple[np.ndarray, np.ndarray]:
-        """The sectors that reach L2, and the chance that any does. Writes always go through."""
+        """The sectors that reach L2, and the chance that any does. Writes go through, but some
+        stores to one sector are merged if they come close together."""
         reuse, room, blocks = self.reuse, self.room, self.launch.blocks
         visits = reuse.visits(SECTOR_BYTES)
         together = np.clip(self.sharers * room.resident / blocks, 1, room.resident)
@@ -113,7 +116,9 @@ class _Caches:
         gone = 1 - fits * np.maximum(1 - min(room.multiprocessors, blocks) / self.sharers, 0)
         loaded = reuse.total(visits.access, missing, 1) * gone[self.allocation]
         chance = reuse.chance(visits, missing) * gone[self.allocation]
-        return np.where(self.writes, reuse.sectors, loaded), np.where(self.writes, 1, chance)
+        quick = reuse.total(self.log.access, reuse.request_lines) <= _QUICK_LINES * self.requests
+        written = reuse.sectors - _MERGED * quick * reuse.total(visits.access, visits.after_store)
+        return np.where(self.writes, written, loaded), np.where(self.writes, 1, chance)
 
     def l2(
         self, uses: np.ndarray, lost: np.ndarray, lone: np.ndarray, lines: np.ndarray
@@ -123,13 +128,12 @@ class _Caches:
         visits, together = reuse.visits(BURST_BYTES, uses), np.minimum(self.sharers, self.in_flight)
         evicted = reuse.evicted(visits, self.room.l2_bytes / self.in_flight, together)
         evicted /= together[visits.allocation]  # one of the sharers fetches it for all
-        again = reuse.total(visits.access, evicted)
+        again = np.minimum(reuse.total(visits.access, evicted), lines)  # only those that L1 missed
         firsts = reuse.total(visits.access, visits.first, 0.5) * uses
         new = np.minimum(ratio(self.span, self.by_allocation(firsts)), 1)[ours]
         missed = new + (1 - new) * lost[ours]
         bursts = firsts * np.array([missed, missed * lone[ours], missed - new]) + again
-        requests = np.array([use.totals.requests for use in self.log.uses], float)
-        unlucky = 1 - (1 - missed) ** np.maximum(ratio(lines, requests), 1)
+        unlucky = 1 - (1 - missed) ** np.maximum(ratio(lines, self.requests), 1)
         return bursts, reuse.chance(visits, visits.first + evicted) * unlucky
 
     def must_fill(self, bursts: np.ndarray) -> np.ndarray:

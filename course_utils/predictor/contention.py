@@ -7,7 +7,7 @@ import numpy as np
 
 from course_utils.launch import BANK_BYTES, BANKS, SECTOR_BYTES, Launch
 from course_utils.measure.rates import Rates
-from course_utils.predictor.addresses import Addresses
+from course_utils.predictor.addresses import Addresses, Use
 from course_utils.predictor.events import Event
 from course_utils.tracer.model import IDLE, costs
 
@@ -44,12 +44,23 @@ def queues(
             )
             found[use.event] += spread * (1 - share)
         else:
-            in_use = use.span * SECTOR_BYTES / _PIECE_BYTES * in_flight / launch.blocks
+            in_use = _pieces_in_use(log, use, in_flight, launch.blocks)
             found[use.event] += max(spread, total / max(len(pieces), in_use))
     # Different arrays lie in different slices, so only the longest of their queues counts.
     for event, ns in max(hot.values(), key=lambda each: sum(each.values()), default={}).items():
         found[event] += ns
     return {event: float(ns) for event, ns in found.items()}
+
+
+def _pieces_in_use(log: Addresses, use: Use, in_flight: int, blocks: int) -> float:
+    """By one wave: its share of the array, or more if each block has sectors of its own."""
+    own, *beside = (
+        np.unique(log.early.get((role, use.allocation), np.zeros(0)) // SECTOR_BYTES)
+        for role in ("self", "x-", "x+")
+    )
+    private = len(np.setdiff1d(own, np.concatenate(beside)))
+    sectors = min(max(use.span / blocks, private) * in_flight, use.span)
+    return sectors * SECTOR_BYTES / _PIECE_BYTES
 
 
 def _deepest(lanes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -82,7 +93,9 @@ def _in_shared(lanes: np.ndarray, real: bool, warps: int, rates: Rates) -> float
     passes = np.bincount(banks, minlength=len(lanes) * BANKS).reshape(-1, BANKS).max(axis=1).mean()
     if not real:
         return passes * rates.wavefront_ns
-    pairs = zip(lanes[:64], lanes[1:65], strict=False)
+    # A rival is at the same point of the kernel, or has drifted to any other.
+    others = [*lanes[1:33], *lanes[np.arange(32) * 7919 % len(lanes)][::-1]]
+    pairs = zip([*lanes[:32], *lanes[:32]], others, strict=False)
     overlaps = [np.isin(ours[ours != IDLE], theirs).mean() for ours, theirs in pairs] or [0]
     rivals = (warps - 1) * np.mean(overlaps)
     return passes * (rates.shared_float_atomic_ns + rivals * rates.shared_retry_ns)

@@ -150,10 +150,12 @@ class _Evidence:
             if head > tail + 2 > 1 and ends[tail].span in guarded and ends[tail].guarded:
                 if ends[tail + 1].guarded and ends[tail + 2].opcode == "CALL":
                     yield Bound({number: 1}, 0, 1, _HINT)
+        real: dict[Span | None, float]
+        real = {e.span: n for e, n in self._counts.items() if e.kind.startswith("float")}
         for (opcode, span), copies in self._found.items():
             if opcode == "MUFU" and (statement := innermost(self._statements, span)):
                 weights = self._entering(Counter(block for block, _ in copies))
-                yield Bound(weights, self._statements[statement], -1, _HINT)
+                yield Bound(weights, real.get(span, self._statements[statement]), -1, _HINT)
 
     def _turns(self) -> Iterator[Bound]:
         """A loop of the SASS does one turn of the source's, or several if it is unrolled."""

@@ -161,7 +161,7 @@ class _Guess:
 
 
 def _combined(log: Addresses) -> Iterator[Event]:
-    """Atomics on whole numbers, if a warp's lanes share an address or only count in shared memory."""
+    """Integer atomics whose lanes share an address, or only count in shared memory."""
     for number, use in enumerate(log.uses):
         if use.event.kind.endswith("atomic") and use.array.dtype.kind != "f":
             lanes = np.sort(log.lanes[log.use[log.access] == number])

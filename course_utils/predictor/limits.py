@@ -28,8 +28,8 @@ LIMITS = (DRAM, L2, L1, LOCAL, ISSUE, INTEGER, FLOAT32, FLOAT64, SPECIAL, ATOMIC
 _SCHEDULERS = 4  # of an SM: each issues an instruction a cycle
 _L1_BEYOND_SHARED = 28 << 10  # they are one store, which is this much larger than shared can be
 
-# These five were chosen by comparing predictions with times. The rest comes from microbenchmarks.
-_PARTS_OVERLAP, _WAITS_OVERLAP = 4, 2.5  # for `_overlap`
+# No microbenchmark gives these. They were chosen by comparing predictions with times.
+_PARTS_OVERLAP, _WAITS_OVERLAP = 3.3, 2.5  # for `_overlap`
 _UNDER_LOAD = 1.15  # DRAM answers one warp alone sooner than it does a kernel
 _COLD_CYCLES = 800  # a launch first fetches its code and its arguments
 _TURNOVER_CYCLES = 400  # from the end of a block to the start of the next in its place
@@ -59,7 +59,7 @@ class _Model:
         self.waves = max(blocks / (self.places * self.sms), 1)
         resident = min(self.places, self.most)
         taken = resident * (shared + gpu.reserved_shared_bytes)
-        l1_bytes = max(gpu.shared_bytes_per_sm - taken, 0) + _L1_BEYOND_SHARED
+        l1_bytes: float = max(gpu.shared_bytes_per_sm - taken, 0) + _L1_BEYOND_SHARED
         local = code.local_bytes * resident * work.launch.threads_per_block
         self.local_misses = max(1 - l1_bytes / local, 0) if local else 0
         l1_bytes = max(l1_bytes - local, l1_bytes / 2)

@@ -35,6 +35,7 @@ class Prediction(Displayed):
     advice: Advice  # on the limit
     origin: Origin
     dram_bytes: float
+    registers: int = 0  # a thread's, if the kernel was compiled
     parts: tuple[Prediction, ...] = ()  # of a sum
 
     @property
@@ -48,6 +49,9 @@ class Prediction(Displayed):
     @property
     def timing(self) -> Timing:
         return Timing(self.name, self.ms, self.ms, self.ms, 0, self.origin)
+
+    def __repr__(self) -> str:
+        return f"{self.timing}. Its limit: {self.limit}.\n{self.advice}"
 
     def __add__(self, other: Prediction) -> Prediction:
         """Launches one after the other."""
@@ -65,7 +69,7 @@ class Prediction(Displayed):
         name = " + ".join(f"{n} × {name}" if n > 1 else name for name, n in names.items())
         origin = self.origin if self.origin.rougher else other.origin
         moved = self.dram_bytes + other.dram_bytes
-        return Prediction(name, self.ms + other.ms, bounds, blamed.advice, origin, moved, parts)
+        return Prediction(name, self.ms + other.ms, bounds, blamed.advice, origin, moved, 0, parts)
 
     def __radd__(self, other: int) -> Prediction:
         """For `sum`, which starts from 0."""
@@ -98,5 +102,6 @@ def predict_workload(
     advice = advise(max(bounds, key=bounds.__getitem__), found, work, code, target)
     doubts = [GUESSED] * (not listing) + [targets.BORROWED] * target.borrowed
     origin = Origin("predicted", target.gpu.name, rougher="; ".join(doubts))
+    registers = listing.registers if listing else 0
     ms, moved = Predicted(found.ns / 1e6), Predicted(found.dram_bytes)
-    return Prediction(name or work.report.kernel, ms, bounds, advice, origin, moved)
+    return Prediction(name or work.report.kernel, ms, bounds, advice, origin, moved, registers)

@@ -10,7 +10,7 @@ from course_utils.tracer.model import costs
 
 BURST_BYTES = 64  # the least that DRAM moves
 LINE_BYTES = 128  # the least that a cache makes room for
-_DRIFTING = 0.7  # real warps do not go in step, so their reuse distances vary widely
+_DRIFTING = 0.8  # real warps do not go in step, so their reuse distances vary widely
 
 
 class Visits(NamedTuple):
@@ -18,11 +18,9 @@ class Visits(NamedTuple):
 
     access: np.ndarray
     allocation: np.ndarray
-    age: np.ndarray  # infinite the first time
-
-    @property
-    def first(self) -> np.ndarray:
-        return np.isinf(self.age)
+    age: np.ndarray  # infinite the first time in the log
+    first: np.ndarray  # the chance that it is the first, counting the turns that were skipped
+    after_store: np.ndarray  # the last visit was a store, and nothing has been loaded since
 
 
 class Reuse:
@@ -68,7 +66,14 @@ class Reuse:
         keys = np.sort(self._address[chosen] // size * len(log.use) + self._access[chosen])
         piece, access = np.divmod(keys[np.diff(keys, prepend=-1) > 0], max(len(log.use), 1))
         age = np.where(np.diff(piece, prepend=-1), np.inf, np.diff(log.clock[access], prepend=0))
-        return Visits(access, piece * size // APART, age)
+        allocation, new = piece * size // APART, np.isinf(age)
+        first = new * 1.0
+        for ours in (allocation == number for number in np.unique(allocation)):
+            first[ours] *= min((np.ptp(piece[ours]) + 1) / (log.weight[access] @ (new & ours)), 1)
+        loads = np.cumsum([log.uses[use].event.kind != "global store" for use in log.use])
+        stored = np.diff(loads, prepend=0)[np.roll(access, 1)] == 0
+        after_store = ~new & stored & (np.diff(loads[access], prepend=-1) == 0)
+        return Visits(access, allocation, age, first, after_store)
 
     def evicted(self, visits: Visits, capacity: float, sharers: np.ndarray) -> np.ndarray:
         """The chance that each repeated visit misses, if the block has `capacity` bytes of a cache.
@@ -82,7 +87,7 @@ class Reuse:
         windows = np.geomspace(1, duration, 24)
         touched = [sizes @ np.minimum(lines.age, window) / duration for window in windows]
         distance = np.interp(visits.age, windows, np.minimum(touched, sizes @ lines.first))
-        return ~visits.first * overflow(distance, capacity, _DRIFTING)
+        return (1 - visits.first) * overflow(distance, capacity, _DRIFTING)
 
 
 def overflow(size: np.ndarray | float, capacity: float, doubt: float = 0.25) -> np.ndarray:
@@ -90,7 +95,8 @@ def overflow(size: np.ndarray | float, capacity: float, doubt: float = 0.25) -> 
 
     It rises from none to all within `doubt` of the capacity: no real cache fills evenly.
     """
-    return np.clip(0.5 + (size / capacity - 1) / (2 * doubt), 0, 1)
+    along = np.clip(0.5 + (size / capacity - 1) / (2 * doubt), 0, 1)
+    return along * along * (3 - 2 * along)
 
 
 def ratio(over: np.ndarray | float, under: np.ndarray, otherwise: float = 0) -> np.ndarray:

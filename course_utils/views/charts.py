@@ -10,9 +10,10 @@ from matplotlib.axes import Axes
 from course_utils import units
 from course_utils.measure.reported import ReportedTime
 from course_utils.measure.timing import Timing
-from course_utils.results import Result
+from course_utils.results import Timed, alike, timing_of
 from course_utils.views import style
 from course_utils.views.style import Picture
+from course_utils.views.tables import explained
 
 Format = Callable[[float], str]
 
@@ -25,12 +26,14 @@ def draw_bars(
     colours: str | Sequence[Any] = style.GREY,
     log: bool = False,
 ) -> None:
-    """Horizontal bars from the top down, each with its value written at its end."""
+    """Horizontal bars from the top down, each with its value at its end. Predictions are hatched."""
     known = [value for value in values if value > 0] or [1]
     floor = min(known) / 4 if log else 0
     lengths = [value if value > 0 else floor for value in values]
-    ax.barh(range(len(names)), lengths, 0.66, color=colours)
+    bars = ax.barh(range(len(names)), lengths, 0.66, color=colours)
     for row, (value, length) in enumerate(zip(values, lengths, strict=True)):
+        if units.is_predicted(value):
+            bars[row].set(edgecolor=bars[row].get_facecolor(), facecolor="white", hatch=style.HATCH)
         text = "not timed" if math.isnan(value) else label(value)
         ax.text(length, row, f" {text}", va="center", fontsize=9)
     if log:
@@ -47,13 +50,19 @@ def needs_log(values: Sequence[float], beyond: float = 300) -> bool:
     return bool(known) and max(known) / min(known) > beyond
 
 
-def time_plot(*timed: Result | Timing | ReportedTime, title: str) -> Picture:
-    """Times as bars. Reported ones are drawn in another colour and name their hardware."""
-    times = [item.timing if isinstance(item, Result) else item for item in timed]
+def time_plot(*timed: Timed | ReportedTime, title: str) -> Picture:
+    """Times as bars. Reported ones are drawn in another colour and name their hardware.
+
+    Beside a predicted time, each real one has a mark at its own prediction.
+    """
+    times = [item if isinstance(item, ReportedTime) else timing_of(item) for item in timed]
     theirs = [isinstance(time, ReportedTime) for time in times]
     names = [f"{t.name} (reported)" if r else t.name for t, r in zip(times, theirs, strict=True)]
-    source = style.source_line(
-        origins=(t.origin for t in times if isinstance(t, Timing) and t.known)
+    ours = {row: time for row, time in enumerate(times) if isinstance(time, Timing)}
+    fair = zip(ours, alike(*ours.values()), strict=True)
+    marks = {row: time.ms for row, time in fair if time.predicted and time is not ours[row]}
+    source = style.times_line(*ours.values()) + " A diamond is a bar's own prediction." * bool(
+        marks
     )
     if hardware := dict.fromkeys(t.hardware for t in times if isinstance(t, ReportedTime)):
         source += f" Reported times: {'; '.join(hardware)}."
@@ -62,6 +71,11 @@ def time_plot(*timed: Result | Timing | ReportedTime, title: str) -> Picture:
     figure, (ax,) = style.canvas(1.25 + 0.32 * len(names))
     log = needs_log(ms)
     draw_bars(ax, names, ms, units.duration, colours, log)
+    if marks:
+        ax.plot(
+            list(marks.values()), [row - 0.4 for row in marks], "D", color=style.INK, markersize=4
+        )
+        ax.set_xlim(right=max(ax.get_xlim()[1], 1.05 * max(marks.values())))
     ax.set_xlabel("time (ms)" + ", logarithmic" * log)
     listed = "; ".join(f"{name} {units.duration(t)}" for name, t in zip(names, ms, strict=True))
     return style.picture(figure, title, source.strip(), f"Bar chart of time (ms): {listed}.")
@@ -73,7 +87,10 @@ def draw_lines(
     """A marked line for each series. `log` names the logarithmic axes: "x", "y" or "xy"."""
     looks = zip(cycle(style.SERIES), cycle(style.MARKERS))
     for (name, y), (colour, marker) in zip(series.items(), looks, strict=False):
-        ax.plot(x, y, color=colour, marker=marker, markersize=5, label=name)
+        guessed = any(map(units.is_predicted, y))
+        look: dict[str, Any] = {"linestyle": "--", "markerfacecolor": "white"} if guessed else {}
+        label = name + " (predicted)" * guessed
+        ax.plot(x, y, color=colour, marker=marker, markersize=5, label=label, **look)
     if "x" in log:
         style.log_axis(ax.xaxis, x, lambda value: f"{value:,.10g}")
     if "y" in log:
@@ -101,4 +118,6 @@ def line_plot(
     ends = "; ".join(
         f"{name} from {units.figures(y[0])} to {units.figures(y[-1])}" for name, y in series.items()
     )
+    values = [value for y in series.values() for value in y]
+    source = explained(source, any(map(units.is_predicted, values)), any(map(math.isnan, values)))
     return style.picture(figure, title, source, f"{axes[1]} against {axes[0]}: {ends}.")

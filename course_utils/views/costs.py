@@ -4,7 +4,7 @@ from course_utils import units
 from course_utils.hardware import Occupancy
 from course_utils.launch import WARP
 from course_utils.measure.device import gpu
-from course_utils.measure.machine_code import MachineCode, machine_code
+from course_utils.measure.machine_code import NEEDS_COMPILER, MachineCode, machine_code
 from course_utils.results import Result
 from course_utils.tracer import Report
 from course_utils.views import style
@@ -18,7 +18,7 @@ _NOTE = f"Shared memory, for every {_FMAS} FMAs of a warp."
 
 def shared_costs(report: Report) -> dict[str, float]:
     """Shared memory's work, loads and stores together, for every 32 FMAs of a warp."""
-    rounds = report.flops / 2 / WARP / _FMAS
+    rounds = max(report.flops / 2 / WARP / _FMAS, 1)
     counts = "requests", "wavefronts", "conflicts"
     return {count: report.total(count, "shared") / rounds for count in counts}
 
@@ -62,20 +62,22 @@ def code_of(result: Result) -> MachineCode:
 def occupancy_of(result: Result) -> Occupancy:
     """How much of an SM a result's blocks can fill."""
     threads, shared_bytes = result.launch.threads_per_block, result.report.shared_bytes_per_block
-    return gpu().occupancy(threads, shared_bytes, code_of(result).registers)
+    return gpu().occupancy(threads, shared_bytes, code_of(result).registers, result.launch.blocks)
 
 
 def register_table(*results: Result) -> Table:
     """What each result's threads hold, how many of them that leaves room for, and its time."""
-    rows = []
-    for result in results:
-        code, resident = code_of(result), occupancy_of(result)
+    rows, codes = [], [code_of(result) for result in results]
+    for result, code in zip(results, codes, strict=True):
+        resident = occupancy_of(result)
         held = {"registers": code.registers, "spilled": units.size(code.local_bytes)}
-        room = {"blocks an SM": resident.blocks, "occupancy": f"{resident.fraction:.0%}"}
+        room = {"blocks an SM": resident.blocks, "occupancy": units.percent(resident.fraction)}
         if not code.registers:
             held, room = dict.fromkeys(held, units.UNKNOWN), dict.fromkeys(room, units.UNKNOWN)
         block = {"threads a block": result.launch.threads_per_block}
         time = {"time": units.duration(result.ms)}
         rows.append({"kernel": result.name} | held | block | room | time)
-    times = style.source_line(origins=(r.timing.origin for r in results if r.timing.known))
-    return table(rows, f"Registers and spills are a thread's ({code.source}). {times}")
+    compiled = dict.fromkeys(code.source for code in codes if code.source)
+    note = f"Registers and spills are a thread's ({'; '.join(compiled)}). " * bool(compiled)
+    note += f"{NEEDS_COMPILER} " * any(not code.registers for code in codes)
+    return table(rows, note + style.times_line(*results))

@@ -15,6 +15,7 @@ from course_utils.tracer import Report
 from course_utils.views import style
 from course_utils.views.charts import draw_bars, needs_log
 from course_utils.views.style import Picture
+from course_utils.views.tables import explained
 
 Counted = Result | Report | Mapping[str, Report]
 
@@ -105,55 +106,73 @@ def draw_roof(ax: Axes, roof: Ceilings, points: Sequence[tuple[float, float]]) -
 def roofline(
     *results: Result,
     title: str,
-    dram: Sequence[Profile] = (),
+    dram: Sequence[Profile] | bool = (),
     levels: Mapping[str, float] | None = None,
 ) -> Picture:
     """Each result's FLOP rate against its intensity, under the GPU's measured ceilings.
 
-    `dram` adds a hollow point for each profiled result, at its FLOPs per byte of DRAM traffic.
+    `dram` adds a hollow point for each result, at its FLOPs per byte of DRAM traffic. That comes
+    from its profile among those given, or else is predicted: `dram=True` predicts it for all.
     `levels` adds lines at named FLOP rates, such as a library's.
     """
     roof = ceilings()
     figure, (ax,) = style.canvas(4.3)
-    through_dram = {
-        p.name: p["dram_read_bytes"] + p["dram_write_bytes"]
-        for p in dram
-        if p.origin == roof.origin
-    }
-    points = []
+    through_dram = _dram_bytes(results, dram, roof) if dram else [0] * len(results)
+    points, notes = [], []
     looks = zip(cycle(style.SERIES), cycle(style.MARKERS))
-    for result, (colour, marker) in zip(results, looks, strict=False):
+    for result, moved, (colour, marker) in zip(results, through_dram, looks, strict=False):
         x, y = result.report.intensity, result.flop_rate / 1e12
         points.append((x, y))
         if not result.timing.known:
             ax.axvline(x, color=colour, linestyle=":", label=f"{result.name} (not timed)")
             continue
-        ax.plot(x, y, marker, color=colour, markersize=8, label=result.name, zorder=3)
-        if through_dram.get(result.name, 0) > 0:
-            far = result.report.flops / through_dram[result.name]
-            points.append((far, y))
-            ax.plot([x, far], [y, y], ":", color=colour)
-            ax.plot(far, y, marker, color=colour, markersize=8, markerfacecolor="white")
-    if through_dram:
-        hollow: dict[str, Any] = {"color": style.GREY, "markerfacecolor": "white"}
-        ax.plot([], [], "o", label="hollow: per byte from DRAM\n(hardware counter)", **hollow)
+        look: dict[str, Any] = {"color": colour, "markersize": 8, "zorder": 3}
+        guessed = result.timing.predicted
+        label, fill = result.name + " (predicted)" * guessed, "left" if guessed else "full"
+        ax.plot(x, y, marker, label=label, fillstyle=fill, markerfacecoloralt="white", **look)
+        if moved > 0:
+            points.append((far := result.report.flops / moved, y))
+            ax.plot([x, far], [y, y], "--" if units.is_predicted(moved) else ":", color=colour)
+            ax.plot(far, y, marker, markerfacecolor="white", **look)
+        elif dram:
+            notes.append(f"{result.name} stays in L2, and has no point for DRAM.")
+        elif result.bandwidth > roof.bandwidth:
+            notes.append("A point can lie above the roof as caches answer some of its requests.")
+    for guessed in {units.is_predicted(moved) for moved in through_dram if moved > 0}:
+        label = f"hollow: per byte from DRAM\n({'predicted' if guessed else 'hardware counter'})"
+        hollow: dict[str, Any] = {"color": style.GREY, "markerfacecolor": "white", "label": label}
+        ax.plot([], [], "o--" if guessed else "o:", **hollow)
     for name, rate in (levels or {}).items():
         if rate > 0:  # NaN if it was not timed
             ax.axhline(rate / 1e12, color=style.INK, linestyle="--", linewidth=1, label=name)
     draw_roof(ax, roof, points)
-    per = "byte" if through_dram else "requested byte"
+    per = "byte" if dram else "requested byte"
     ax.set(xlabel=f"arithmetic intensity (FLOP per {per})", ylabel="speed (TFLOP/s)")
     ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9)
-    source = style.source_line(
-        (result.report.label for result in results),
-        [roof.origin, *(result.timing.origin for result in results)],
-        "Times and ceilings",
+    counts = (result.report.label for result in results)
+    source = style.times_line(
+        *results, counts=counts, also=[roof.origin], what="Times and ceilings"
     )
-    if dram and not through_dram:
-        title = "The points for DRAM are left out: they need counters from this GPU"
     alt = "; ".join(
-        f"{r.name} at {units.figures(r.report.intensity)} FLOP per byte and "
-        f"{units.flop_rate(r.flop_rate)}"
-        for r in results
+        f"{r.name} at {units.figures(r.report.intensity)} FLOP per byte"
+        + (f" ({units.figures(r.report.flops / moved)} at DRAM)" if moved else "")
+        + (f" and {units.flop_rate(r.flop_rate)}" if r.timing.known else "")
+        for r, moved in zip(results, through_dram, strict=True)
     )
+    source = explained(source, any(map(units.is_predicted, through_dram)), False)
+    source = " ".join([source, *dict.fromkeys(notes)])
     return style.picture(figure, title, source, f"Roofline on logarithmic axes: {alt}.")
+
+
+def _dram_bytes(
+    results: Sequence[Result], dram: Sequence[Profile] | bool, roof: Ceilings
+) -> list[float]:
+    profiles = () if isinstance(dram, bool) else dram
+    counted = {
+        p.name: p["dram_read_bytes"] + p["dram_write_bytes"]
+        for p in profiles
+        if p.origin == roof.origin and p.metrics
+    }
+    return [
+        counted.get(r.name) or (r.prediction.dram_bytes if r.timing.known else 0) for r in results
+    ]

@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from PIL import Image
 
 from course_utils.measure.origin import Origin
+from course_utils.results import Timed, timing_of
+from course_utils.units import ABOUT
 
 # Okabe and Ito's colour-blind-safe palette. The first three belong to the matrices.
 A, B, C = "#0072B2", "#E69F00", "#009E73"
@@ -25,6 +28,8 @@ BAD, PURPLE, SKY = "#D55E00", "#CC79A7", "#56B4E9"
 INK, GREY, PALE = "#262626", "#8c8c8c", "#e6e6e6"
 SERIES = (INK, BAD, SKY, PURPLE, GREY)  # for kernels, with MARKERS to tell more of them apart
 MARKERS = "osD^vPX<>*h"
+
+HATCH = "////"  # of a bar that is predicted
 
 WIDTH = 8.8  # inches; a hundred pixels each on the page
 
@@ -103,6 +108,8 @@ def picture(
     figure: Figure, title: str, source: str, alt: str, facts: Mapping[str, str] | None = None
 ) -> Picture:
     """Finish a figure: `title` states the finding, `source` the kind of number and the GPU."""
+    if re.search(r"(?<![\w.])nan(?![\w(])", title):
+        title = "There is no finding here: a number that it needs is missing"
     heading = {"x": 0.01, "ha": "left", "fontsize": 11.5, "fontweight": "bold", "color": INK}
     footing = {"x": 0.99, "ha": "right", "fontsize": 8.5, "color": "#595959"}
     if figure.get_layout_engine() is None:
@@ -128,16 +135,33 @@ def source_line(
 ) -> str:
     """Such as "Traffic estimated. Times recorded on NVIDIA H200." It refuses to mix GPUs."""
     labels, places = sorted(set(counts)), set(origins)
-    if len({(place.label, place.gpu) for place in places}) > 1:
+    real = {place for place in places if place.label != "predicted"}
+    if len({place.gpu for place in places}) > 1 or len({place.label for place in real}) > 1:
         raise ValueError(
             f"These numbers come from different places ({'; '.join(sorted(map(str, places)))}). "
             "Run the notebook again from the top, so that they all come from one."
         )
     parts = [f"Traffic {' and '.join(labels)} by the tracer."] if labels else []
-    if places:
-        place = replace(next(iter(places)), on_host=any(place.on_host for place in places))
+    if real:
+        place = replace(next(iter(real)), on_host=any(place.on_host for place in real))
         parts.append(f"{what} {place}.")
+    if guessed := places - real:
+        parts.append(f"{ABOUT} is {max(guessed, key=lambda place: place.rougher)}.")
     return " ".join(parts)
+
+
+def times_line(
+    *timed: Timed, counts: Iterable[str] = (), also: Iterable[Origin] = (), what: str = "Times"
+) -> str:
+    """The source line for some times. It says why any is missing."""
+    times = [timing_of(each) for each in timed]
+    line = source_line(counts, [*also, *(time.origin for time in times if time.known)], what)
+    missing: dict[str, list[str]] = {}
+    for time in times:
+        if not time.known:
+            missing.setdefault(time.why_missing, []).append(time.name)
+    whys = (f"{', '.join(dict.fromkeys(names))}: {why}." for why, names in missing.items())
+    return " ".join([line, *whys]).strip()
 
 
 def log_axis(axis: Axis, values: Sequence[float], label: Any = "{:,g}".format) -> None:

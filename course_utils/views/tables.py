@@ -1,6 +1,7 @@
 """Tables of results and hardware counters, as HTML in a notebook and as text elsewhere."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -8,9 +9,10 @@ from numbers import Integral, Real
 from typing import Any
 
 from course_utils import units
+from course_utils.measure.origin import Origin
 from course_utils.measure.profiler import Profile
-from course_utils.results import Result
-from course_utils.views.style import source_line
+from course_utils.results import Result, speed_up
+from course_utils.views.style import source_line, times_line
 
 LEFT = 'style="text-align: left"'
 
@@ -48,8 +50,19 @@ def table(rows: Iterable[Mapping[str, Any]], note: str = "") -> Table:
     """A row for each mapping of column names to values. `note` gives the numbers' source."""
     rows = list(rows)
     header = tuple(dict.fromkeys(name for row in rows for name in row))
-    cells = (tuple(_cell(row.get(name, "")) for name in header) for row in rows)
-    return Table(header, tuple(cells), note)
+    cells = tuple(tuple(_cell(row.get(name, "")) for name in header) for row in rows)
+    every = [cell for row in cells for cell in row]
+    guessed = any(cell.startswith(units.ABOUT) for cell in every)
+    return Table(header, cells, explained(note, guessed, units.UNKNOWN in every))
+
+
+def explained(note: str, predicted: bool, missing: bool) -> str:
+    """A source line that accounts for predicted and missing numbers, if it does not already."""
+    if predicted and "predicted" not in note:
+        note += f" {units.ABOUT} is predicted."
+    if missing and not re.search(r"needs? (a GPU|the CUDA)|not installed|be predicted", note):
+        note += " A missing number needs a GPU, as this code and size are not in the recording."
+    return note.strip()
 
 
 def _cell(value: Any) -> str:
@@ -58,12 +71,14 @@ def _cell(value: Any) -> str:
     return units.count(int(value)) if isinstance(value, Integral) else units.figures(float(value))
 
 
-def _ratio(over: float, under: float) -> float:
-    return over / under if under else math.nan
+def _per_request(result: Result, cost: str, space: Any) -> float | str:
+    requests = result.report.total("requests", space)
+    return result.report.total(cost, space) / requests if requests else "none"
 
 
-def _per_request(result: Result, cost: str, space: Any) -> float:
-    return _ratio(result.report.total(cost, space), result.report.total("requests", space))
+def _speed_up(result: Result, first: Result) -> str:
+    gain = speed_up(first, result)
+    return units.figures(gain) + "×" * (gain > 0)
 
 
 # Each column of `compare`, from a result and the first result.
@@ -83,7 +98,10 @@ COLUMNS: dict[str, Callable[[Result, Result], Any]] = {
     "spread": lambda r, _: r.timing.spread,
     "rate": lambda r, _: units.flop_rate(r.flop_rate),
     "bandwidth": lambda r, _: units.bandwidth(r.bandwidth),
-    "speed-up": lambda r, first: units.figures(first.ms / r.ms) + "×" * (first.ms * r.ms > 0),
+    "speed-up": _speed_up,
+    "predicted": lambda r, _: units.duration(r.prediction.ms),
+    "predicted ÷ time": lambda r, _: r.prediction.ms / r.ms,
+    "limit": lambda r, _: r.prediction.limit,
 }
 USUAL = "requested", "sectors a request", "FLOP per byte", "time", "spread", "rate"
 
@@ -95,14 +113,17 @@ def compare(*results: Result, columns: Sequence[str] | None = None) -> Table:
         {"kernel": result.name} | {name: COLUMNS[name](result, results[0]) for name in columns}
         for result in results
     ]
-    missing = (f" {r.timing}." for r in results if not r.timing.known)
-    return table(rows, source_of(results) + "".join(missing))
+    modelled = {"predicted", "predicted ÷ time", "limit"} & set(columns)
+    note = source_of(results, [result.prediction.origin for result in results if modelled])
+    guessed = [result.timing.predicted for result in results]
+    if "speed-up" in columns and any(guessed) and not all(guessed):
+        note += f" A speed-up marked {units.ABOUT} divides one prediction by another."
+    return table(rows, note)
 
 
-def source_of(results: Sequence[Result]) -> str:
+def source_of(results: Sequence[Result], also: Iterable[Origin] = ()) -> str:
     """The source line for a table or figure of these results."""
-    origins = (result.timing.origin for result in results if result.timing.known)
-    return source_line((result.report.label for result in results), origins)
+    return times_line(*results, counts=(result.report.label for result in results), also=also)
 
 
 def counter_table(
@@ -123,6 +144,7 @@ def counter_table(
     origins = (profile.origin for profile in profiles if profile.metrics)
     source = source_line((r.report.label for r in beside), origins, "Nsight Compute's counters")
     note = " ".join([source, *dict.fromkeys(profile.note for profile in profiles)]).strip()
+    note = explained(note, False, any(units.UNKNOWN in row for row in rows))
     return Table(("counter", *(profile.name for profile in profiles)), tuple(rows), note)
 
 

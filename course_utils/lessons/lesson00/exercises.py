@@ -6,7 +6,7 @@ import numpy as np
 from numba import cuda
 
 from course_utils.exercises import Budget, Case, Cases, FormulaExercise, KernelExercise, Questions
-from course_utils.exercises import blank, ragged
+from course_utils.exercises import FullSize, blank, ragged
 from course_utils.launch import blocks_for
 from course_utils.tracer import trace
 
@@ -33,6 +33,6 @@ def _warps(random: np.random.Generator) -> Questions:
 
 
 EXERCISES = {
-    "00_reverse": KernelExercise(_reverse),
+    "00_reverse": KernelExercise(_reverse, full_size=FullSize.vectors(2, 64)),
     "00_warps": FormulaExercise(_warps, "Round up to whole blocks, and each block to whole warps."),
 }

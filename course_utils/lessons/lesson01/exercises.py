@@ -5,7 +5,7 @@ from itertools import count
 import numpy as np
 
 from course_utils.exercises import Budget, Case, Cases, FormulaExercise, KernelExercise, Questions
-from course_utils.exercises import blank, ragged
+from course_utils.exercises import FullSize, blank, ragged
 from course_utils.launch import SECTOR_BYTES, blocks_for
 
 _BLOCK, _FEW_BLOCKS = 64, 4
@@ -47,6 +47,6 @@ EXERCISES = {
     "01_break_even": FormulaExercise(
         _break_even, "Each operation saves only the difference, and a tie is not a win."
     ),
-    "01_fuse": KernelExercise(_fuse),
-    "01_any_size": KernelExercise(_any_size),
+    "01_fuse": KernelExercise(_fuse, full_size=FullSize.vectors(3, _BLOCK)),
+    "01_any_size": KernelExercise(_any_size, full_size=FullSize.vectors(3, 256, each=128)),
 }

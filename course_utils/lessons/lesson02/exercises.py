@@ -3,7 +3,7 @@
 import numpy as np
 
 from course_utils.exercises import Budget, Case, Cases, FormulaExercise, KernelExercise, Questions
-from course_utils.exercises import blank, ragged
+from course_utils.exercises import LONG, FullSize, blank, ragged
 from course_utils.launch import SECTOR_BYTES, WARP, blocks_for
 
 _FLOATS_A_SECTOR = SECTOR_BYTES // 4
@@ -52,6 +52,14 @@ EXERCISES = {
     "02_sectors": FormulaExercise(
         _sectors, "Find the sector of each lane's element, and count the different ones."
     ),
-    "02_column_major": KernelExercise(_column_major),
-    "02_tint": KernelExercise(_tint),
+    "02_column_major": KernelExercise(
+        _column_major,
+        full_size=FullSize("8192 × 8192", (256, 256), (WARP, WARP), [(8192, 8192)] * 3, "F"),
+    ),
+    "02_tint": KernelExercise(
+        _tint,
+        full_size=FullSize(
+            f"{LONG:,} pixels", 3 * LONG // _BLOCK, _BLOCK, [(LONG, 3), 3, (LONG, 3)]
+        ),
+    ),
 }

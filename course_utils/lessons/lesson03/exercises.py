@@ -3,6 +3,7 @@
 import numpy as np
 
 from course_utils.exercises import Budget, Case, Cases, FormulaExercise, KernelExercise, Questions
+from course_utils.exercises import FullSize
 from course_utils.exercises.products import describe, operands, ragged_shapes
 from course_utils.launch import blocks_for
 
@@ -41,6 +42,6 @@ def _two_rows(random: np.random.Generator) -> Cases:
 
 EXERCISES = {
     "03_bytes": FormulaExercise(_bytes, "Count one thread's loads and its store, at 4 bytes each."),
-    "03_transposed": KernelExercise(_transposed),
-    "03_two_rows": KernelExercise(_two_rows),
+    "03_transposed": KernelExercise(_transposed, full_size=FullSize.product(32)),
+    "03_two_rows": KernelExercise(_two_rows, full_size=FullSize.product(16, down=2)),
 }

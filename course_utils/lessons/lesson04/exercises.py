@@ -3,7 +3,7 @@
 import numpy as np
 
 from course_utils.exercises import Budget, Case, Cases, FormulaExercise, KernelExercise, Questions
-from course_utils.exercises import blank, ragged
+from course_utils.exercises import LONG, FullSize, blank, ragged
 from course_utils.exercises.products import describe, operands, ragged_shapes
 from course_utils.launch import blocks_for
 
@@ -45,6 +45,9 @@ def _window(random: np.random.Generator) -> Cases:
 
 EXERCISES = {
     "04_loads": FormulaExercise(_loads, "A partly empty block still loads its rows and columns."),
-    "04_transposed": KernelExercise(_transposed),
-    "04_window": KernelExercise(_window),
+    "04_transposed": KernelExercise(_transposed, full_size=FullSize.product(_TILE)),
+    "04_window": KernelExercise(
+        _window,
+        full_size=FullSize(f"{LONG:,} outputs", LONG // _BLOCK, _BLOCK, [LONG + _WINDOW - 1, LONG]),
+    ),
 }

@@ -68,8 +68,8 @@ def phase_picture(kernel: Any, tile: int, m: int, k: int, n: int) -> Picture:
 def tile_explorer(make_kernel: Callable[[int], Any], timed_size: int = 2048) -> Explorer:
     """Explore `make_kernel(tile)`: a kernel `(a, b, c)` that runs in tile × tile blocks.
 
-    The sliders' small product is traced on every move. Each tile is timed once, at the start,
-    on square matrices of `timed_size`.
+    The sliders' small product is traced on every move. Each tile is timed or predicted once, at
+    the start, on square matrices of `timed_size`.
     """
     kernel_for = cache(make_kernel)
     roof, device = ceilings(), gpu()
@@ -89,7 +89,13 @@ def tile_explorer(make_kernel: Callable[[int], Any], timed_size: int = 2048) -> 
             continue  # the trace says why when the slider gets there
         registers[tile] = code_of(timed[tile]).registers
     useful = 2 * timed_size**3
-    points = {t: (useful / r.report.requested_bytes, useful / r.ms / 1e9) for t, r in timed.items()}
+    points = {
+        t: (useful / max(r.report.requested_bytes, 1), useful / r.ms / 1e9)
+        for t, r in timed.items()
+    }
+
+    guessed = [result.timing.predicted for result in timed.values()]
+    dots = "dots (hollow if predicted)" if any(guessed) else "dots"
 
     def draw(tile: int, m: int, k: int, n: int, block: int, phase: int) -> Picture:
         report, right = count(tile, m, k, n)
@@ -106,32 +112,34 @@ def tile_explorer(make_kernel: Callable[[int], Any], timed_size: int = 2048) -> 
 
         draw_roof(under_roof, roof, list(points.values()))
         under_roof.axvline(intensity, ymax=0.62, color=style.INK, linestyle=":")
-        under_roof.plot(*zip(*points.values(), strict=True), "o", color=style.GREY, markersize=4)
-        under_roof.plot(*points.get(tile, (math.nan, math.nan)), "o", color=style.BAD, markersize=8)
+        for each, point in points.items():
+            colour, size = (style.BAD, 8) if each == tile else (style.GREY, 4)
+            inside = "white" if timed[each].timing.predicted else colour
+            under_roof.plot(*point, "o", color=colour, markersize=size, markerfacecolor=inside)
         under_roof.set_xlabel("intensity (FLOP per requested byte)", fontsize=9)
         under_roof.set_ylabel("TFLOP/s", fontsize=9)
         under_roof.set_title(
-            f"dotted: this product; dots: each tile at {timed_size}³", fontsize=9, y=1
+            f"dotted: this product; {dots}: tiles at {timed_size}³", fontsize=9, y=1
         )
 
-        resident = device.occupancy(
-            tile * tile, report.shared_bytes_per_block, registers.get(tile, 0)
-        )
-        timing = timed[tile].timing if tile in timed else None
+        held = report.shared_bytes_per_block, registers.get(tile, 0)
+        resident = device.occupancy(tile * tile, *held, blocks_for(timed_size, tile) ** 2)
+        time = timed[tile].timing.brief if tile in timed else "none, as the kernel fails there"
         facts = {
             "Result": "correct" if right else "WRONG",
             "Global loads": units.count(report.total("elements", "global", "load")),
             "Threads a block": f"{tile * tile:,}",
             "Shared memory a block": units.size(report.shared_bytes_per_block),
-            "Occupancy": f"{resident.fraction:.0%}"
+            f"Occupancy at {timed_size}³": units.percent(resident.fraction)
             + f", limited by {resident.limited_by}" * (resident.fraction < 1),
-            f"Time at {timed_size}³": _describe(timing),
+            f"Time at {timed_size}³": time,
         }
         title = (
             f"Tile {tile}: {units.size(report.requested_bytes)} requested from global memory, "
             f"{units.figures(intensity)} useful FLOP per byte"
         )
-        source = style.source_line(["counted"], [roof.origin], "Times and ceilings")
+        origins = [roof.origin, *(r.timing.origin for r in timed.values() if r.timing.known)]
+        source = style.source_line(["counted"], origins, "Times and ceilings")
         alt = f"The tiles that block {block} loads in phase {phase}, traffic bars and a roofline."
         return style.picture(figure, title, source, alt, facts)
 
@@ -149,9 +157,3 @@ def tile_explorer(make_kernel: Callable[[int], Any], timed_size: int = 2048) -> 
             "phase", lambda chosen: range(1, blocks_for(chosen["k"], chosen["tile"]) + 1), 2
         ),
     )
-
-
-def _describe(timing: Any) -> str:
-    if timing is None:
-        return "not timed, as the kernel fails there"
-    return f"{units.duration(timing.ms)}, {timing.origin}" if timing.known else timing.why_missing

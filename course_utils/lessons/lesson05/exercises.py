@@ -3,11 +3,11 @@
 import numpy as np
 
 from course_utils.exercises import Budget, Case, Cases, FormulaExercise, KernelExercise, Questions
-from course_utils.exercises import ragged
+from course_utils.exercises import FullSize, ragged
 from course_utils.exercises.products import describe, operands, ragged_shapes
 from course_utils.launch import blocks_for
 
-_TILE, _BLOCK = 16, 128
+_TILE, _BLOCK, _WIDE = 16, 128, 1 << 16
 
 
 def _useful(random: np.random.Generator) -> Questions:
@@ -50,6 +50,14 @@ def _one_row(random: np.random.Generator) -> Cases:
 
 EXERCISES = {
     "05_useful": FormulaExercise(_useful, "All three sizes are rounded up to whole tiles."),
-    "05_mend": KernelExercise(_mend),
-    "05_one_row": KernelExercise(_one_row),
+    "05_mend": KernelExercise(_mend, full_size=FullSize.product(_TILE)),
+    "05_one_row": KernelExercise(
+        _one_row,
+        full_size=FullSize(
+            describe(1, 1024, _WIDE),
+            _WIDE // _BLOCK,
+            _BLOCK,
+            [(1, 1024), (1024, _WIDE), (1, _WIDE)],
+        ),
+    ),
 }

@@ -6,9 +6,12 @@ from functools import partial
 import numpy as np
 
 from course_utils.exercises import Budget, Case, Cases, FormulaExercise, KernelExercise, Questions
-from course_utils.exercises import Run, blank, ragged
+from course_utils.exercises import LONG, FullSize, Run, blank, ragged
 from course_utils.launch import BANKS, WARP, blocks_for
 from course_utils.tracer import Report
+
+_ROWS = LONG // WARP
+_FULL_SIZE = FullSize(f"{_ROWS:,} rows", _ROWS // WARP, WARP, [(_ROWS, WARP), _ROWS])
 
 
 class _Room(Budget):
@@ -75,6 +78,8 @@ def _vector_loads(run: Run) -> str | None:
 
 EXERCISES = {
     "06_stride": FormulaExercise(_strides, "Count the different words in the busiest bank."),
-    "06_row_sums": KernelExercise(partial(_row_sums, wide=False)),
-    "06_wide_sums": KernelExercise(partial(_row_sums, wide=True), rule=_vector_loads),
+    "06_row_sums": KernelExercise(partial(_row_sums, wide=False), full_size=_FULL_SIZE),
+    "06_wide_sums": KernelExercise(
+        partial(_row_sums, wide=True), rule=_vector_loads, full_size=_FULL_SIZE
+    ),
 }

@@ -3,7 +3,7 @@
 import numpy as np
 
 from course_utils.exercises import Budget, Case, Cases, FormulaExercise, KernelExercise, Questions
-from course_utils.exercises import blank, ragged
+from course_utils.exercises import LONG, FullSize, blank, ragged
 from course_utils.exercises.products import describe, operands, ragged_shapes
 from course_utils.launch import blocks_for
 
@@ -48,6 +48,14 @@ def _filter(random: np.random.Generator) -> Cases:
 
 EXERCISES = {
     "07_fetches": FormulaExercise(_fetches, "Count the threads, then one thread's fetches a k."),
-    "07_patch": KernelExercise(_patch),
-    "07_filter": KernelExercise(_filter),
+    "07_patch": KernelExercise(_patch, full_size=FullSize.product(_BLOCK_SIDE, _SIDE, _SIDE)),
+    "07_filter": KernelExercise(
+        _filter,
+        full_size=FullSize(
+            f"{LONG:,} outputs",
+            LONG // (_OUTPUTS * _BLOCK),
+            _BLOCK,
+            [LONG + _WINDOW - 1, _WINDOW, LONG],
+        ),
+    ),
 }

@@ -1,15 +1,19 @@
 """Thread tiles: the outer product, intensity at each level of memory, and the explorer."""
 
-from collections.abc import Callable, Mapping
-from functools import lru_cache
+import math
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, lru_cache
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from course_utils import units
-from course_utils.launch import WARP
+from course_utils.launch import WARP, blocks_for
 from course_utils.measure.device import gpu
-from course_utils.measure.timing import agrees
+from course_utils.measure.keys import key
+from course_utils.measure.timing import Timing, agrees
+from course_utils.predictor import predict
 from course_utils.results import Result, matrices
 from course_utils.tracer import Report, trace
 from course_utils.views import Control, Counted, Explorer, Picture, draw_bars, draw_boxes
@@ -19,7 +23,7 @@ from course_utils.views.costs import code_of, shared_costs
 Shape = tuple[int, int, int, int]  # the block tile's height and width, and the thread tile's
 
 BLOCK_SIDES, THREAD_SIDES = (32, 64, 128), (1, 2, 4, 8, 16)
-_DEPTH = 8
+_DEPTH, _SIDE = 8, 4096
 _MOST_REGISTERS = 255
 _FMA_BYTES = 12  # an FMA reads three registers
 _PANELS = (0.1, 0.3, 3.7, 3.7), (5.2, 2.75, 3.4, 1.0), (5.2, 0.9, 3.4, 1.0)
@@ -117,14 +121,30 @@ def _draw_counts(levels: Axes, fetches: Axes, report: Report) -> None:
 
 
 def thread_tile_explorer(
-    make_kernel: Callable[..., Any], timed: Mapping[Shape, Result] | None = None
+    make_kernel: Callable[..., Any], timed: Mapping[Shape, Result] | Iterable[Result] | None = None
 ) -> Explorer:
     """Explore `make_kernel(height, width, rows, cols, depth)`, by tracing one phase of one block.
 
-    Compiling is too slow for a slider, so only shapes in `timed` get their registers and time.
+    A kernel that is among `timed` shows that time. Any other is compiled and predicted at the same
+    size, which takes a few seconds the first time.
     """
-    device, results = gpu(), timed or {}
-    registers = {shape: code_of(result).registers for shape, result in results.items()}
+    device, results = gpu(), list(timed.values() if isinstance(timed, Mapping) else timed or ())
+    known = {key(r.launch.kernel): (r.timing, code_of(r).registers) for r in results}
+    large = results[0].launch.args if results else list(np.zeros((3, _SIDE, _SIDE), np.float32))
+
+    def grid(height: int, width: int) -> tuple[int, int]:
+        return blocks_for(large[2].shape[1], width), blocks_for(large[2].shape[0], height)
+
+    @cache
+    def time(height: int, width: int, rows: int, cols: int, depth: int) -> tuple[Timing, int]:
+        kernel, block = (
+            make_kernel(height, width, rows, cols, depth),
+            (width // cols, height // rows),
+        )
+        if found := known.get(key(kernel)):
+            return found
+        guess = predict(kernel)[grid(height, width), block](*large)
+        return guess.timing, guess.registers
 
     @lru_cache(maxsize=64)
     def count(height: int, width: int, rows: int, cols: int) -> tuple[Report, int, bool]:
@@ -140,22 +160,18 @@ def thread_tile_explorer(
         figure, (block, levels, fetches) = style.quick_canvas(4.5, *_PANELS)
         _draw_block(block, *shape, depth)
         _draw_counts(levels, fetches, report)
-        threads, known = height * width // (rows * cols), registers.get(shape)
-        needed = known or rows * cols + rows + cols
-        resident = device.occupancy(
-            threads, report.shared_bytes_per_block, min(needed, _MOST_REGISTERS)
-        )
-        timing = results[shape].timing if shape in results else None
+        threads, (timing, registers) = height * width // (rows * cols), time(*shape, depth)
+        needed = registers or rows * cols + rows + cols
+        held = report.shared_bytes_per_block, min(needed, _MOST_REGISTERS)
+        resident = device.occupancy(threads, *held, math.prod(grid(height, width)))
         facts = {
             "Result": "correct" if right else "WRONG",
             "Depth": str(depth),
             "Threads a block": f"{threads:,}",
-            "Registers a thread": f"{'' if known else 'at least '}{needed}"
-            + ", so it spills" * (needed > _MOST_REGISTERS),
-            "Occupancy": f"{'' if known else 'at most '}{resident.fraction:.0%}",
-            "Time": f"{units.duration(timing.ms)}, {timing.origin}"
-            if timing and timing.known
-            else "this shape was not timed",
+            "Registers a thread": f"{'' if registers else 'at least '}{needed}"
+            + ", and it spills" * (rows * cols + rows + cols > _MOST_REGISTERS),
+            "Occupancy": ("" if registers else "at most ") + units.percent(resident.fraction),
+            "Time": timing.brief,
         }
         title = (
             f"Block tile {height} × {width}, thread tile {rows} × {cols}: "

@@ -3,7 +3,7 @@
 import numpy as np
 
 from course_utils.exercises import Budget, Case, Cases, FormulaExercise, KernelExercise, Questions
-from course_utils.exercises import Run, blank, ragged
+from course_utils.exercises import FullSize, Run, blank, ragged
 from course_utils.launch import WARP, blocks_for
 
 _BLOCK = 64
@@ -72,7 +72,11 @@ def _busiest(random: np.random.Generator) -> Questions:
 
 
 EXERCISES = {
-    "08_wide": KernelExercise(_wide),
-    "08_ring": KernelExercise(_ring, rule=_overlap),
+    "08_wide": KernelExercise(_wide, full_size=FullSize.vectors(3, _BLOCK, each=4)),
+    "08_ring": KernelExercise(
+        _ring,
+        rule=_overlap,
+        full_size=FullSize("K = 1024, N = 65,536", 1024, _BLOCK, [1024, (1024, 65536), 65536]),
+    ),
     "08_busiest": FormulaExercise(_busiest, "An SM runs whole blocks, so the busiest rounds up."),
 }

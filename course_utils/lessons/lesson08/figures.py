@@ -1,5 +1,7 @@
 """The ladder of every matrix multiply beside cuBLAS, and which lane computes which outputs."""
 
+import re
+import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +10,7 @@ from course_utils import units
 from course_utils.launch import WARP
 from course_utils.measure.profiler import Profile
 from course_utils.measure.timing import Timing
-from course_utils.results import Result, matrices
+from course_utils.results import Result, matrices, speed_up
 from course_utils.tracer import watch
 from course_utils.views import Picture, Table, counter_table, draw_bars, style, table
 
@@ -24,24 +26,32 @@ _COMPARED = {
 
 
 def ladder_plot(earlier: Sequence[Result], rungs: Sequence[Result], cublas: Timing) -> Picture:
-    """Speeds as bars: the `earlier` lessons' kernels, this one's `rungs`, and the library."""
-    times = [*(result.timing for result in (*earlier, *rungs)), cublas]
+    """Speeds as bars: the `earlier` lessons' kernels, this one's `rungs`, and the library.
+
+    Rungs are put in the order of the numbers that their names begin with.
+    """
+    rungs = sorted(rungs, key=lambda rung: int(re.sub(r"\D.*", "", rung.name) or sys.maxsize))
+    results, first, last = [*earlier, *rungs], earlier[0], rungs[-1]
+    times = [*(result.timing for result in results), cublas]
     *rates, library = (rungs[0].report.flops / time.ms / 1e9 for time in times)
     colours = [style.GREY] * len(earlier) + [style.SKY] * len(rungs) + [style.INK]
 
     def label(rate: float) -> str:
-        return units.figures(rate) + (f"  ({rate / library:.0%})" if cublas.known else "")
+        return units.figures(rate) + f"  ({units.percent(rate / library)})" * cublas.known
 
     figure, (ax,) = style.canvas(1.25 + 0.29 * len(times))
     draw_bars(ax, [time.name for time in times], [*rates, library], label, colours)
-    ax.set_xlabel("speed (TFLOP/s), and in brackets as a share of cuBLAS's")
-    first, last = earlier[0], rungs[-1]
-    title = f"The top rung is {units.figures(first.ms / last.ms)} times as fast as the naive kernel"
-    if cublas.known:
+    ax.set_xlabel("speed (TFLOP/s)" + ", and in brackets as a share of cuBLAS's" * cublas.known)
+    gain = speed_up(first, last)
+    title = f"Rung “{last.name}” is {units.show(gain, '.1f')} times as fast as {first.name}"
+    if cublas.known and not last.timing.predicted:  # the model's error could decide that race
         title += f", at {cublas.ms / last.ms:.0%} of cuBLAS's speed"
-    listed = "; ".join(f"{t.name} {label(r)}" for t, r in zip(times, rates, strict=False))
-    source = style.source_line(origins=(time.origin for time in times if time.known))
-    return style.picture(figure, title, source, f"Bar chart of TFLOP/s: {listed}.")
+    pairs = zip(times, rates, strict=False)
+    listed = "; ".join(f"{time.name} {label(rate)}" for time, rate in pairs if time.known)
+    title = title if gain > 0 else "The rungs"
+    return style.picture(
+        figure, title, style.times_line(*times), f"Bar chart of TFLOP/s: {listed}."
+    )
 
 
 def agreement_table(results: Sequence[Result], profiles: Sequence[Profile]) -> Table:
@@ -50,7 +60,10 @@ def agreement_table(results: Sequence[Result], profiles: Sequence[Profile]) -> T
     for result, hardware in zip(results, profiles, strict=True):
         counted = {**result.report.counters}
         counted["shared_wavefronts"] = result.report.total("wavefronts", "shared")
-        ratios = {label: hardware[name] / counted[name] for name, label in _COMPARED.items()}
+        ratios = {
+            label: hardware[x] / counted[x] if counted[x] else "none"
+            for x, label in _COMPARED.items()
+        }
         rows.append({"kernel": result.name, **ratios})
     return table(rows, counter_table(profiles, (), results).note)
 

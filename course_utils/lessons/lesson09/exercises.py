@@ -5,11 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from course_utils.exercises import Budget, Case, Cases, KernelExercise, blank, ragged
+from course_utils.exercises import LONG, FullSize
 from course_utils.launch import WARP, blocks_for
 
 _PATCH, _PATCH_BLOCK = 32, (32, 8)
 _SUM_BLOCK = 256
 _REACH = 2  # of the blur, on each side
+_IMAGE = FullSize("an 8000 × 8000 array", (250, 250), _PATCH_BLOCK, [(8000, 8000)] * 2)
 
 
 def _images(random: np.random.Generator) -> Iterator[tuple[np.ndarray, tuple[int, int], str]]:
@@ -81,7 +83,9 @@ def _blur(random: np.random.Generator) -> Cases:
 
 
 EXERCISES = {
-    "09_transpose": KernelExercise(_transpose),
-    "09_sum": KernelExercise(_sum, lead=_sum_lead),
-    "09_blur": KernelExercise(_blur),
+    "09_transpose": KernelExercise(_transpose, full_size=_IMAGE),
+    "09_sum": KernelExercise(
+        _sum, lead=_sum_lead, full_size=FullSize(f"{LONG:,} elements", 1024, _SUM_BLOCK, [LONG, 1])
+    ),
+    "09_blur": KernelExercise(_blur, full_size=_IMAGE),
 }

@@ -22,33 +22,39 @@ def mistake_map(result: np.ndarray, expected: np.ndarray) -> Picture:
 
 
 def floor_plot(*results: Result) -> Picture:
-    """Kernels that do one job: traffic beside the compulsory, and time beside its floor."""
+    """Kernels that do one job: traffic beside the compulsory, and time beside its floor.
+
+    The floor is the longer of the times that the least traffic and the fewest FLOPs need.
+    """
     roof, compulsory = ceilings(), min(result.report.compulsory_bytes for result in results)
-    floor = compulsory / roof.bandwidth * 1e3
+    flops = min(result.report.flops for result in results)
+    by_bytes, by_flops = compulsory / roof.bandwidth * 1e3, flops / roof.flop_rate * 1e3
+    floor, cause = (by_flops, "FLOPs") if by_flops > by_bytes else (by_bytes, "bytes")
     names = [result.name for result in results]
     moved, times = [r.report.sector_bytes for r in results], [r.ms for r in results]
     figure, (left, right) = style.canvas(1.6 + 0.32 * len(results), 2)
     panels = (
         (left, "compulsory", [*moved, compulsory], units.size, style.SKY, "moved in sectors"),
-        (right, "floor", [*times, floor], units.duration, style.INK, "time"),
+        (right, f"floor ({cause})", [*times, floor], units.duration, style.INK, "time"),
     )
     for ax, least, values, label, colour, axis in panels:
         log = needs_log(values)
         draw_bars(ax, [*names, least], values, label, [*[colour] * len(names), style.GREY], log)
         ax.set_xlabel(axis + (" (bytes)" if ax is left else " (ms)") + ", logarithmic" * log)
+        if not log:
+            ax.locator_params("x", nbins=4)
     left.xaxis.set_major_formatter(lambda size, _: units.round_size(size))
-    left.locator_params("x", nbins=4)
-    timed = [result for result in results if result.timing.known]
+    timed = [result for result in results if result.timing.known and floor > 0]
     multiples = ", ".join(f"{r.name} {units.figures(r.ms / floor)}" for r in timed)
-    title = f"Time, in multiples of the floor: {multiples}" if timed else "Traffic, with no times"
-    source = style.source_line(
-        (result.report.label for result in results),
-        [roof.origin, *(result.timing.origin for result in timed)],
-        "Times and bandwidth",
+    title = f"Time, in multiples of the floor: {multiples}" if timed else "Traffic, with no floor"
+    counts = (result.report.label for result in results)
+    source = style.times_line(
+        *results, counts=counts, also=[roof.origin], what="Times and ceilings"
     )
     alt = "; ".join(
-        f"{name} moves {units.size(size)} in {units.duration(ms)}"
+        f"{name} moves {units.size(size)}" + f" in {units.duration(ms)}" * (ms > 0)
         for name, size, ms in zip([*names, "the ideal"], panels[0][2], panels[1][2], strict=True)
     )
-    untimed = {r.name: r.timing.why_missing for r in results if not r.timing.known}
-    return style.picture(figure, title, source, f"Bar charts: {alt}.", untimed)
+    guessed = (result for result in results if result.timing.predicted)
+    limits = {f"Predicted limit of {r.name}": r.prediction.limit for r in guessed}
+    return style.picture(figure, title, source, f"Bar charts: {alt}.", limits)

@@ -15,8 +15,8 @@ from .replay import replayable
 from .scope import JUMPS, LEAVES, Edge, Effect, Facts, Scope, Types, as_region, assigned, combine
 from .scope import compiles, private_variables
 from .statements import assign, in_order
-from .termination import Gap, endless, gaps, turns_left
-from .thinning import Steps, Variables, thinned_turns
+from .termination import Gap, Variables, endless, gaps, is_only_orderings, steady, turns_left
+from .thinning import Steps, thinned_turns
 from .typed import VARIES, Expr, Step
 
 Node = ast.For | ast.While
@@ -38,7 +38,7 @@ class Loop:
     stuck: bool = False  # nothing in the body can change the test
     orderings: list[tuple[Gap, set[str]]] = field(default_factory=list)  # and what moves each
     gaps: list[Gap] = field(default_factory=list)  # those whose variables only step
-    steering: set[str] | None = None  # the variables that change the test, unless memory does
+    only_orderings: bool = False  # nothing else can end it
     fixed: bool = False  # the compiler knows the number of turns
     spent: float = 0  # effort, in runs that were given up
 
@@ -141,8 +141,8 @@ def _compile_body(scope: Scope, node: Node, source: Iteration | None, top: Facts
     loop.body = in_order(steps) if fixed else as_region(in_order(steps), loop.effects)
     if isinstance(node, ast.While) and not tests_memory:
         names = {part.id for part in ast.walk(node.test) if isinstance(part, ast.Name)}
-        loop.steering = names & set(assigned(*node.body))
-        loop.stuck = not loop.steering and not loop.effects & LEAVES
+        loop.stuck = not names & set(assigned(*node.body)) and not loop.effects & LEAVES
+        loop.only_orderings = is_only_orderings(node.test)
     loop.fixed = fixed
     return loop
 
@@ -207,12 +207,13 @@ def _counting(m: Machine, source: Iteration, count: Whole) -> Callable[[int], Ma
 def _turns(m: Machine, loop: Loop, most: int | None) -> Generator[int, None, None]:
     """The numbers of the turns to run, without end: all of them, unless the loop is thinned."""
 
-    def left(done: int, before: Variables, steps: Steps) -> float:
-        if most is not None:
-            return most - done
-        counted = [gap for gap, names in loop.orderings if names <= steps.keys()]
-        certain = loop.steering is not None and loop.steering <= steps.keys()
-        return (certain or heedless) and m.state.mask and turns_left(m, counted, before) or 0
+    def left(done: int, early: Variables, late: Variables, steps: Steps) -> float:
+        if most is not None or m.state.mask is False:
+            return (most or done) - done
+        stepping = (gap for gap, names in loop.orderings if names <= steps.keys())
+        closing = [gap for gap in stepping if steady(m, gap, early, late, done - 1)]
+        certain = loop.only_orderings and len(closing) == len(loop.orderings)
+        return (certain or heedless) and turns_left(m, closing, late) or 0
 
     if m.thinning:
         heedless, arrays = m.thinning.heedless, m.state.local_arrays.values()

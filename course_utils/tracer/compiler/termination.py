@@ -16,6 +16,7 @@ from .scope import Scope, assigned
 from .typed import Expr
 
 _NOBODY = Observers()
+Variables = dict[str, Value]
 Gap = tuple[Expr, Expr]  # the sides of a comparison that ends a loop when they meet
 
 
@@ -57,14 +58,29 @@ def _orderings(test: ast.expr) -> Iterator[tuple[ast.expr, ast.expr]]:
                     yield sides
 
 
-def turns_left(m: Machine, closing: list[Gap], before: dict[str, Value]) -> float | None:
+def turns_left(m: Machine, closing: list[Gap], before: Variables) -> float | None:
     """At the pace of the last turn, which began with the variables `before`, if that ends it."""
     old, new = _widths(m, closing, before), _widths(m, closing, m.state.variables)
     pairs = [*zip(old, new, strict=True), (sum(old), sum(new))]  # in a merge, the gaps take turns
     return min((np.max(b / (a - b)) for a, b in pairs if np.all(b < a)), default=None)
 
 
-def _widths(m: Machine, closing: list[Gap], variables: dict[str, Value]) -> list[np.ndarray]:
+def steady(m: Machine, gap: Gap, early: Variables, late: Variables, turns: int) -> bool:
+    """Whether a gap closed as much on the last turn, from `late`, as on the `turns` from `early`."""
+    (first,), (before,), (now,) = (_widths(m, [gap], x) for x in (early, late, m.state.variables))
+    return np.allclose(first - now, turns * (before - now))
+
+
+def is_only_orderings(test: ast.expr) -> bool:
+    match test:
+        case ast.BoolOp(ast.And(), values):
+            return all(map(is_only_orderings, values))
+        case ast.Compare(_, ops):
+            return len(list(_orderings(test))) == len(ops)
+    return False
+
+
+def _widths(m: Machine, closing: list[Gap], variables: Variables) -> list[np.ndarray]:
     unheard = copy(m)  # this arithmetic is not the kernel's
     unheard.state, unheard.observers = replace(m.state, variables=variables), _NOBODY
     sides = [[m.batch.spread(side.as_number(unheard), FLOAT64) for side in gap] for gap in closing]

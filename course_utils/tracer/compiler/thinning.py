@@ -5,11 +5,12 @@ from itertools import count
 
 from course_utils.tracer.model import Lanes, Value
 from course_utils.tracer.runtime import Machine, add
+from .termination import Variables
 
-Variables = dict[str, Value]
 Steps = Mapping[str, int]  # what each induction variable gains in a turn
-# The turns to come, from those done, the variables before the last, and the steps. 0 if unknown.
-TurnsLeft = Callable[[int, Variables, Steps], float]
+# The turns to come, or 0 if unknown: from those done, the variables after the first and before the
+# last of them, and the steps.
+TurnsLeft = Callable[[int, Variables, Variables, Steps], float]
 
 
 def thinned_turns(m: Machine, turns_left: TurnsLeft) -> Generator[int, None, None]:
@@ -22,7 +23,7 @@ def thinned_turns(m: Machine, turns_left: TurnsLeft) -> Generator[int, None, Non
     late = m.state.variables.copy()
     yield length - 1
     steps = _inductions(early, late, m.state.variables, length - 1)
-    turn, spans = length, int(turns_left(length, late, steps) - 2) // length
+    turn, spans = length, int(turns_left(length, early, late, steps) - 2) // length
 
     def skip(turns: int) -> int:
         for name, step in steps.items():

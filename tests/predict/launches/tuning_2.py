@@ -1,4 +1,4 @@
-"""Held-out launches, written without sight of the time model, to measure its error and not tune it.
+"""A second set of launches to develop the time model against.
 
 CASES maps "job/variant" to a function that returns (kernel, grid, block, args). The variants of one
 job do the same work, and a launch does the same work each time it is repeated on the same arrays.
