@@ -77,11 +77,11 @@ def percent(share: float) -> str:
     return "under 1%" if 0 < share < 0.005 else show(share, ".0%")
 
 
-def count(n: float) -> str:
+def count(n: float, in_full: bool = False) -> str:
     """In full up to a billion, since counts are exact; in words beyond."""
     if math.isnan(n):
         return UNKNOWN
-    return f"{n:,.0f}" if n < 1e9 else _scaled(n / 1e9, ("billion", "trillion"))
+    return f"{n:,.0f}" if n < 1e9 or in_full else _scaled(n / 1e9, ("billion", "trillion"))
 
 
 def round_size(n_bytes: float) -> str:

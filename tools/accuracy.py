@@ -6,15 +6,16 @@ Usage: python -m tools.accuracy [SET ...]. The sets are in tests/predict/launche
 from __future__ import annotations
 
 import json
+import math
 import runpy
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import permutations
+from itertools import permutations, product
 from typing import NamedTuple
 
-from course_utils import settings
+from course_utils import KernelError, settings
 from course_utils.launch import Launch, Launcher
 from course_utils.predictor.prediction import predict_workload
 from course_utils.predictor.targets import target
@@ -26,13 +27,14 @@ LAUNCHES = settings.NOTEBOOKS.parent / "tests" / "predict" / "launches"
 
 class Trial(NamedTuple):
     real: float
-    predicted: float
+    predicted: float  # NaN if the model refused, which counts as a miss
     limit: str = ""
     seconds: float = 0  # that the prediction took, compiling included
 
     @property
     def error(self) -> float:
-        return max(self.real / self.predicted, self.predicted / self.real)
+        ratio = self.predicted / self.real
+        return max(ratio, 1 / ratio) if ratio > 0 else math.inf
 
 
 class Score(NamedTuple):
@@ -71,12 +73,15 @@ def trials(name: str) -> dict[tuple[str, bool], dict[str, Trial]]:
     real = {gpu: stored(name, gpu) for gpu in GPUS}
     for case, launch in launches(name):
         start = time.perf_counter()
-        work = survey(launch)
-        for compiling in True, False:
-            for gpu in GPUS:
-                guess = predict_workload(work, target(gpu), compiling=compiling)
-                trial = real[gpu][case]["ms"], float(guess.ms), guess.limit
-                found[gpu, compiling][case] = Trial(*trial, time.perf_counter() - start)
+        try:
+            work = survey(launch)
+        except KernelError:
+            work = None
+        for compiling, gpu in product((True, False), GPUS):
+            guess = work and predict_workload(work, target(gpu), compiling=compiling)
+            ms, limit = (float(guess.ms), guess.limit) if guess else (math.nan, "refused")
+            seconds = time.perf_counter() - start
+            found[gpu, compiling][case] = Trial(real[gpu][case]["ms"], ms, limit, seconds)
     return found
 
 

@@ -37,7 +37,7 @@ _ATTEMPTS = (
     Attempt(1 << 13, Thinning(16, 2), 1.5e8),
     Attempt(1 << 11, Thinning(8, 1), 3e8),
     Attempt(1 << 12, Thinning(64, 2, heedless=True), 1.5e8),
-    Attempt(1 << 10, Thinning(4, 1, heedless=True), 4e8),
+    Attempt(1 << 10, Thinning(4, 1, heedless=True), 7e8),
 )
 _UNTHINNED = Attempt(1 << 10, None, 5e8)
 _MOST_BLOCKS = 512

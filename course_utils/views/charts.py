@@ -26,7 +26,7 @@ def draw_bars(
     colours: str | Sequence[Any] = style.GREY,
     log: bool = False,
 ) -> None:
-    """Horizontal bars from the top down, each with its value at its end. Predictions are hatched."""
+    """Bars from the top down, with their values at their ends. Predicted is hatched."""
     known = [value for value in values if value > 0] or [1]
     floor = min(known) / 4 if log else 0
     lengths = [value if value > 0 else floor for value in values]

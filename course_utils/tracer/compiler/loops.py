@@ -40,6 +40,7 @@ class Loop:
     gaps: list[Gap] = field(default_factory=list)  # those whose variables only step
     only_orderings: bool = False  # nothing else can end it
     fixed: bool = False  # the compiler knows the number of turns
+    may_fill: bool = False  # a local array, so that no turn can be skipped
     spent: float = 0  # effort, in runs that were given up
 
 
@@ -143,7 +144,9 @@ def _compile_body(scope: Scope, node: Node, source: Iteration | None, top: Facts
         names = {part.id for part in ast.walk(node.test) if isinstance(part, ast.Name)}
         loop.stuck = not names & set(assigned(*node.body)) and not loop.effects & LEAVES
         loop.only_orderings = is_only_orderings(node.test)
-    loop.fixed = fixed
+    stores = (x for x in ast.walk(node) if isinstance(getattr(x, "ctx", None), ast.Store))
+    storing = Effect.CALL in loop.effects or any(isinstance(x, ast.Subscript) for x in stores)
+    loop.fixed, loop.may_fill = fixed, fixed and storing and Effect.LOCAL in loop.effects
     return loop
 
 
@@ -217,8 +220,7 @@ def _turns(m: Machine, loop: Loop, most: int | None) -> Generator[int, None, Non
 
     if m.thinning:
         heedless, arrays = m.thinning.heedless, m.state.local_arrays.values()
-        longest = max((len(x.cells) for x in arrays), default=0) * (Effect.LOCAL in loop.effects)
-        filling = loop.fixed and most is not None and most <= longest
+        filling = loop.may_fill and any((most or 0) <= len(array.cells) for array in arrays)
         if not filling and (m.dry or heedless or not loop.effects & LEAVES):
             return thinned_turns(m, left)
     return (turn for turn in count_from())

@@ -66,7 +66,7 @@ def turns_left(m: Machine, closing: list[Gap], before: Variables) -> float | Non
 
 
 def steady(m: Machine, gap: Gap, early: Variables, late: Variables, turns: int) -> bool:
-    """Whether a gap closed as much on the last turn, from `late`, as on the `turns` from `early`."""
+    """Whether a gap closed as fast on the turn since `late` as on the `turns` since `early`."""
     (first,), (before,), (now,) = (_widths(m, [gap], x) for x in (early, late, m.state.variables))
     return np.allclose(first - now, turns * (before - now))
 
