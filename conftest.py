@@ -9,6 +9,7 @@ import pytest
 from nbval.plugin import IPyNbCell, IPyNbFile
 
 from course_utils.measure import toolchain
+from tools.runner import has_recorded_compiler, recorded_mode
 
 AUDITS = "recording", "prose", "exercises", "explorers"
 NEEDS = {
@@ -21,8 +22,6 @@ def pytest_configure(config):
     for marker, (what, _) in NEEDS.items():
         config.addinivalue_line("markers", f"{marker}: needs {what}")
     if config.option.nbval:  # the strict comparison is with the saved, recorded-mode outputs
-        from tools.runner import recorded_mode
-
         os.environ.update(recorded_mode())
         nbval.kernel.start_new_kernel = trying_twice(nbval.kernel.start_new_kernel)
 
@@ -52,6 +51,9 @@ def pytest_make_collect_report(collector):
     if isinstance(collector, IPyNbFile) and collector.config.option.nbval and report.passed:
         # A picture's pixels differ between machines. Its alt text, which is compared, does not.
         collector.sanitize_patterns[r"base64,[\w+/=]+"] = "base64,"
+        for item in [] if has_recorded_compiler() else report.result:
+            if "predicted for" in str(item.cell.outputs):  # from other machine code
+                item.options["check"] = False
         report.result += [audit_cell(collector, name) for name in AUDITS]
     return report
 

@@ -1,27 +1,41 @@
 """The time model's predictions beside the stored times of a set of launches.
 
-Usage: python -m tools.accuracy [SET ...]. The sets are in tests/predict/launches.
+Usage: python -m tools.accuracy [SET ...]. A set is in tests/predict/launches, or is `lessons`.
 """
 
 from __future__ import annotations
 
+import io
 import json
+import linecache
 import math
+import os
 import runpy
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import redirect_stdout
 from itertools import permutations, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from unittest.mock import patch
 
-from course_utils import KernelError, settings
+import nbformat
+
+from course_utils import KernelError, results, settings
 from course_utils.launch import Launch, Launcher
+from course_utils.measure import recordings
+from course_utils.measure.keys import key
+from course_utils.measure.timing import Timing, time_launch
 from course_utils.predictor.prediction import predict_workload
 from course_utils.predictor.targets import target
 from course_utils.predictor.workload import survey
+from tools.runner import recorded_mode
 
-SETS, GPUS = ("reference", "tuning", "tuning_2", "tuning_3", "unseen"), ("H100", "H200")
+SETS, GPUS = (
+    ("reference", "lessons", "tuning", "tuning_2", "tuning_3", "tuning_4", "unseen"),
+    ("H100", "H200"),
+)
 LAUNCHES = settings.NOTEBOOKS.parent / "tests" / "predict" / "launches"
 
 
@@ -67,11 +81,44 @@ def stored(name: str, gpu: str) -> dict[str, dict[str, float]]:
     return json.loads((settings.DATA / "timed" / name / f"{gpu.lower()}.json").read_bytes())
 
 
+def lesson_launches() -> Iterator[tuple[str, Launch, dict[str, float]]]:
+    """Every launch that the lessons time, once, with its recorded time on each GPU."""
+    found: dict[str, tuple[str, Launch]] = {}
+    recorded = {gpu: recordings.chosen(wanted=gpu) for gpu in GPUS}
+    seen: set[str] = set()
+
+    def noting(launch: Launch, *rest: Any) -> Timing:
+        timing = time_launch(launch, *rest)
+        found.setdefault(key("kernel", launch), (timing.name, launch))
+        return timing
+
+    for path in settings.lessons():
+        names = {"__name__": "__main__", "display": repr}
+        with patch.object(results, "time_launch", noting), patch.dict(os.environ, recorded_mode()):
+            for number, cell in enumerate(nbformat.read(path, 4).cells):
+                if cell.cell_type == "code":
+                    file = f"<{path.stem} {number}>"
+                    linecache.cache[file] = 0, None, f"{cell.source}\n".splitlines(True), file
+                    with redirect_stdout(io.StringIO()):
+                        exec(compile(cell.source, file, "exec"), names)
+        for at in [at for at in found if at not in seen]:
+            seen.add(at)
+            times = {gpu: each.values[at]["ms"] for gpu, each in recorded.items() if each}
+            yield f"{path.name[:2]}, {len(seen)}: {found[at][0]}", found[at][1], times
+        found.clear()
+
+
+def timed_launches(name: str) -> Iterator[tuple[str, Launch, dict[str, float]]]:
+    if name == "lessons":
+        return lesson_launches()
+    real = {gpu: stored(name, gpu) for gpu in GPUS}
+    return ((case, x, {gpu: real[gpu][case]["ms"] for gpu in GPUS}) for case, x in launches(name))
+
+
 def trials(name: str) -> dict[tuple[str, bool], dict[str, Trial]]:
     """For each GPU, with the compiler and without."""
     found: dict[tuple[str, bool], dict[str, Trial]] = defaultdict(dict)
-    real = {gpu: stored(name, gpu) for gpu in GPUS}
-    for case, launch in launches(name):
+    for case, launch, real in timed_launches(name):
         start = time.perf_counter()
         try:
             work = survey(launch)
@@ -81,7 +128,7 @@ def trials(name: str) -> dict[tuple[str, bool], dict[str, Trial]]:
             guess = work and predict_workload(work, target(gpu), compiling=compiling)
             ms, limit = (float(guess.ms), guess.limit) if guess else (math.nan, "refused")
             seconds = time.perf_counter() - start
-            found[gpu, compiling][case] = Trial(real[gpu][case]["ms"], ms, limit, seconds)
+            found[gpu, compiling][case] = Trial(real[gpu], ms, limit, seconds)
     return found
 
 

@@ -11,6 +11,8 @@ import nbformat
 from nbclient import NotebookClient
 
 from course_utils import settings
+from course_utils.measure import recordings
+from course_utils.measure.toolchain import compiler_available, compiler_version
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -36,3 +38,10 @@ def run(path: Path, question: str) -> tuple[Any, Any]:
     client.execute(cwd=str(path.parent), env={**os.environ, **recorded_mode()})
     answer = notebook.cells.pop()
     return notebook, ast.literal_eval("".join(output.text for output in answer.outputs))
+
+
+def has_recorded_compiler() -> bool:
+    """Whether predictions here come from the same machine code as those that are saved."""
+    recording = recordings.chosen(wanted=settings.DEFAULT_GPU)
+    assert recording and recording.rates
+    return compiler_available() and compiler_version() == recording.rates["software"]["compiler"]

@@ -26,6 +26,7 @@ class Use(NamedTuple):
     totals: Totals
     allocation: int
     span: int  # sectors, from the lowest that the array's loads or stores reach to the highest
+    asynchronous: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +117,7 @@ class AddressLog(Observer):
             way = "load" if site.action == "load" else "store"
             span = traffic.covering(array, way).span if array.space == "global" else 0
             place = allocations.index(array.allocation)
-            uses.append(Use(Event.of(site, array), array, totals, place, span))
+            uses.append(Use(Event.of(site, array), array, totals, place, span, site.asynchronous))
         log = [(numbers[x[0]], *x[1:]) for x in self._log if x[0] in numbers]
         use, weight, clock = (np.array([x[column] for x in log], float) for column in (0, 2, 3))
         threads = np.array([x[1] for x in log], np.int64).reshape(-1, self._batch.shape[1])

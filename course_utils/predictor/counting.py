@@ -14,7 +14,7 @@ from course_utils.tracer.model import Site, Whole, costs, pad
 from course_utils.tracer.runtime import Batch, Footprint, Observer, Recap, WorkBudget
 from course_utils.tracer.runtime import recap_of_counts
 
-_TURN_EFFORT = 1200  # of this counting
+_TURN_EFFORT, _TALLY_EFFORT = 1200, 12_000  # of this counting
 Key = tuple[str, Place]  # an event, as it is quickest to count
 
 
@@ -44,6 +44,7 @@ class EventCounter(Observer):
         return self._tally(mask.pattern.array if type(mask) is Lanes else mask)
 
     def _tally(self, active: Any) -> Active:
+        self._budget.surcharge += _TALLY_EFFORT
         batch, threads = self._batch, np.broadcast_to(active, self._batch.shape)
         warps = np.logical_or.reduceat(threads, range(0, batch.shape[1], WARP), 1, BOOL).sum(axis=1)
         return Active(int(warps @ batch.weights), int((warps > 0) @ batch.weights), warps > 0)
@@ -65,13 +66,14 @@ class EventCounter(Observer):
             key = Event.of(site, footprint.array).kind, site.place
             active = self._active(True) if some is None else self._tally(some)
             self._footprints[footprint] = key, active
-        self._count(*self._footprints[footprint])
+        self._count(*self._footprints[footprint], footprint.parts)
 
     def local(self, site: Site, at: Whole, mask: Mask) -> None:
         """The "lines" are the different elements that a warp reaches, going by one block."""
         self._count((f"local {site.action}", site.place), active := self._active(mask))
         spread, row = 1, active.rows.argmax()
         if type(at) is Lanes:
+            self._budget.surcharge += 2 * _TALLY_EFFORT
             taking_part, elements = self._batch.spread(mask, BOOL), self._batch.spread(at, INT64)
             lanes = pad(np.where(taking_part[row], elements[row], IDLE)[None]).reshape(-1, WARP)
             lines = costs.firsts(np.sort(lanes)).sum(axis=1)

@@ -88,7 +88,7 @@ class _Guess:
 
     def _operation(self, node: ast.AST, source: Source, left: float) -> tuple[str, float]:
         if isinstance(node, ast.Call) and "shfl" in ast.unparse(node.func):
-            return "shuffle", 1
+            return "through L1", 1
         if isinstance(node, ast.Call) and ast.unparse(node.func) in ("min", "max"):
             return "integer", _WHOLE
         if node in self._real or not isinstance(node, ast.BinOp | ast.AugAssign | ast.Compare):

@@ -21,8 +21,10 @@ _PIPES = {
     "float64": r"D(FMA|ADD|MUL|SETP|MNMX)",
     "special": r"MUFU|F2[FI]\b|I2F\b|FRND|POPC|FLO|BREV",
     "uniform": r"U[A-Z]",
-    "shuffle": r"SHFL",
+    "through L1": r"SHFL",
     "global load": r"LDG(STS)?\b|LD\b",
+    "shared load": r"LDS",
+    "shared store": r"STS",
     "local load": r"LDL",
     "local store": r"STL",
     "integer": r"I[A-Z2]|P?LOP|SHF|SEL|LEA|MOV|PRMT|SGXT|BMSK|F(SET|SEL|MNMX|2FP)|VI|P2R|R2P",
@@ -67,7 +69,7 @@ class Instructions:
     registers: int
     local_bytes: int
     barriers: bool
-    kept: Mapping[Event, float]  # the share of each load that the compiler did not remove
+    kept: Mapping[Event, float]  # the share of each access that the compiler did not remove
     combined: Collection[Event]  # atomics that a warp does once for all its lanes
 
 
@@ -77,11 +79,15 @@ def from_sass(listing: Listing, work: Workload) -> Instructions:
     in_step = all(np.isclose(n, work.by_warp[event]) for event, n in work.by_block.items())
     by_block = by_warp if in_step else graph.runs(work.by_block)
     issued: dict[str, Costs] = defaultdict(lambda: defaultdict(float))
-    combining = set()
+    combining, loads = set(), {event.span for event in work.by_warp if " " in event.kind}
+    real = {event.span for event in work.by_warp if event.kind == "float64"} - loads
     for block, runs in zip(listing.blocks, by_warp, strict=True):
         for x in block if runs else ():
             issued["all"][x.span] += runs
-            issued[_pipe(x.name)][x.span] += runs * _slots(x)
+            if x.opcode == "LDG" and x.span in real:  # a math function reads its coefficients
+                issued["through L1"][x.span] += runs * x.words
+            else:
+                issued[_pipe(x.name)][x.span] += runs * _slots(x)
             if x.opcode in ("VOTEU", "REDUX") or ".POPC" in x.name:
                 combining.add(x.span)
     return Instructions(
@@ -90,7 +96,7 @@ def from_sass(listing: Listing, work: Workload) -> Instructions:
         listing.registers,
         listing.local_bytes,
         barriers=any(x.opcode == "BAR" for block in listing.blocks for x in block),
-        kept=_kept(work.by_warp, issued["global load"]),
+        kept=_kept(work.by_warp, issued["global load"]) | _kept_shared(work, issued),
         combined={e for e in work.by_warp if e.kind.endswith("atomic") and e.span in combining},
     )
 
@@ -104,6 +110,18 @@ def _kept(counts: Mapping[Event, float], issued: Costs) -> dict[Event, float]:
     return {event: made_up + (1 - made_up) * own[event] / n for event, n in loads.items()}
 
 
+def _kept_shared(work: Workload, issued: Mapping[str, Costs]) -> dict[Event, float]:
+    """Merged accesses lose their line numbers, so this goes by words, for all loads or stores."""
+    found: dict[Event, float] = {}
+    for kind in "shared load", "shared store":
+        uses = [use for use in work.addresses.uses if use.event.kind == kind]
+        copied = any(use.asynchronous for use in uses)  # by an instruction that is a global load
+        words = sum(n for event, n in work.by_warp.items() if event.kind == kind)
+        share = 1 if copied or not words else min(sum(issued[kind].values()) / words, 1)
+        found |= {use.event: share for use in uses}
+    return found
+
+
 @cache
 def _pipe(name: str) -> str:
     return next((pipe for pipe, pattern in _PIPES.items() if re.match(pattern, name)), "other")
@@ -111,7 +129,7 @@ def _pipe(name: str) -> str:
 
 def _slots(x: Instruction) -> int:
     """Some instructions keep their pipe busy for longer than the rest."""
-    if x.opcode in ("LDL", "STL"):
+    if x.opcode in ("LDL", "STL", "LDS", "STS"):
         return x.words
     return 2 if x.name.startswith(("IMAD.WIDE", "IMAD.HI")) else 1
 

@@ -124,13 +124,14 @@ class _Model:
         limits[FLOAT32] = self.issued("float32", rates.float32_ns)
         limits[FLOAT64] = self.issued("float64", rates.float64_ns)
         limits[SPECIAL] = self.issued("special", rates.special_ns)
-        limits[L1].update(self.issued("shuffle", rates.wavefront_ns))
+        limits[L1].update(self.issued("through L1", rates.wavefront_ns))
 
     def memory(self) -> None:
         rates, limits = self.rates, self.limits
         for use in self.work.addresses.uses:
             if use.event.kind in ("shared load", "shared store"):
-                limits[L1][use.event.span] += use.totals.cost * rates.wavefront_ns
+                wavefronts = use.totals.cost * self.code.kept.get(use.event, 1)
+                limits[L1][use.event.span] += wavefronts * rates.wavefront_ns
         prices = {
             "global load": (rates.l2_read_ns, rates.l2_lone_read_ns, rates.dram_read_ns, 1),
             "global store": (rates.l2_write_ns, rates.l2_lone_write_ns, rates.dram_write_ns, 2),

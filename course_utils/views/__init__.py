@@ -1,6 +1,7 @@
 """The tables, plots and explorer that lessons share. They draw what they are given."""
 
-from course_utils.views.charts import draw_bars, draw_lines, line_plot, needs_log, time_plot
+from course_utils.views.charts import draw_bars, draw_lines, line_plot, mark_predictions
+from course_utils.views.charts import needs_log, time_plot
 from course_utils.views.explorer import Control, Explorer, Settings
 from course_utils.views.lanes import bank_picture, bytes_used, describe_banks, describe_sectors
 from course_utils.views.lanes import draw_banks, draw_boxes, draw_sectors, plural, sector_picture

@@ -44,6 +44,22 @@ def draw_bars(
     ax.tick_params(axis="y", length=0)
 
 
+def mark_predictions(
+    ax: Axes, times: Mapping[int, Timing], length: Callable[[float], float] = lambda ms: ms
+) -> str:
+    """Where some rows' bars are predicted, mark the others' own predictions, to compare them by.
+
+    `length` is a bar's for a time. It gives words for the source line.
+    """
+    fair = zip(times, alike(*times.values()), strict=True)
+    marks = {row: length(t.ms) for row, t in fair if t.predicted and t is not times[row]}
+    if not marks:
+        return ""
+    ax.plot(list(marks.values()), [row - 0.4 for row in marks], "D", color=style.BAD, markersize=4)
+    ax.set_xlim(right=max(ax.get_xlim()[1], 1.05 * max(marks.values())))
+    return " Compare hatched bars with the diamonds, which are the solid bars' own predictions."
+
+
 def needs_log(values: Sequence[float], beyond: float = 300) -> bool:
     """Whether bars differ by too large a factor for a linear axis."""
     known = [value for value in values if value > 0]
@@ -51,19 +67,12 @@ def needs_log(values: Sequence[float], beyond: float = 300) -> bool:
 
 
 def time_plot(*timed: Timed | ReportedTime, title: str) -> Picture:
-    """Times as bars. Reported ones are drawn in another colour and name their hardware.
-
-    Beside a predicted time, each real one has a mark at its own prediction.
-    """
+    """Times as bars. Reported ones are drawn in another colour and name their hardware."""
     times = [item if isinstance(item, ReportedTime) else timing_of(item) for item in timed]
     theirs = [isinstance(time, ReportedTime) for time in times]
     names = [f"{t.name} (reported)" if r else t.name for t, r in zip(times, theirs, strict=True)]
     ours = {row: time for row, time in enumerate(times) if isinstance(time, Timing)}
-    fair = zip(ours, alike(*ours.values()), strict=True)
-    marks = {row: time.ms for row, time in fair if time.predicted and time is not ours[row]}
-    source = style.times_line(*ours.values()) + " A diamond is a bar's own prediction." * bool(
-        marks
-    )
+    source = style.times_line(*ours.values())
     if hardware := dict.fromkeys(t.hardware for t in times if isinstance(t, ReportedTime)):
         source += f" Reported times: {'; '.join(hardware)}."
     colours = [style.PURPLE if reported else style.GREY for reported in theirs]
@@ -71,11 +80,7 @@ def time_plot(*timed: Timed | ReportedTime, title: str) -> Picture:
     figure, (ax,) = style.canvas(1.25 + 0.32 * len(names))
     log = needs_log(ms)
     draw_bars(ax, names, ms, units.duration, colours, log)
-    if marks:
-        ax.plot(
-            list(marks.values()), [row - 0.4 for row in marks], "D", color=style.INK, markersize=4
-        )
-        ax.set_xlim(right=max(ax.get_xlim()[1], 1.05 * max(marks.values())))
+    source += mark_predictions(ax, ours)
     ax.set_xlabel("time (ms)" + ", logarithmic" * log)
     listed = "; ".join(f"{name} {units.duration(t)}" for name, t in zip(names, ms, strict=True))
     return style.picture(figure, title, source.strip(), f"Bar chart of time (ms): {listed}.")

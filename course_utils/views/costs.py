@@ -8,7 +8,7 @@ from course_utils.measure.machine_code import NEEDS_COMPILER, MachineCode, machi
 from course_utils.results import Result
 from course_utils.tracer import Report
 from course_utils.views import style
-from course_utils.views.charts import draw_bars
+from course_utils.views.charts import draw_bars, mark_predictions
 from course_utils.views.style import Picture
 from course_utils.views.tables import Table, source_of, table
 
@@ -50,7 +50,8 @@ def cost_plot(*results: Result, title: str) -> Picture:
         f"{quantity} {', '.join(map(label, values))}"
         for quantity, (values, _, label) in panels.items()
     )
-    source = f"{_NOTE} {source_of(results)}"
+    marks = mark_predictions(axes[-1], {row: r.timing for row, r in enumerate(results)})
+    source = f"{_NOTE} {source_of(results)}{marks}"
     return style.picture(figure, title, source, f"Bar charts for {'; '.join(names)}: {alt}.")
 
 

@@ -142,11 +142,14 @@ def source_line(
             "Run the notebook again from the top, so that they all come from one."
         )
     parts = [f"Traffic {' and '.join(labels)} by the tracer."] if labels else []
+    sources = []
     if real:
-        place = replace(next(iter(real)), on_host=any(place.on_host for place in real))
-        parts.append(f"{what} {place}.")
+        sources.append(str(replace(next(iter(real)), on_host=any(x.on_host for x in real))))
     if guessed := places - real:
-        parts.append(f"{ABOUT} is {max(guessed, key=lambda place: place.rougher)}.")
+        marked = "where marked " * bool(real) + ABOUT
+        sources.append(f"{max(guessed, key=lambda place: place.rougher)} ({marked})")
+    if sources:
+        parts.append(f"{what} {', or '.join(sources)}.")
     return " ".join(parts)
 
 

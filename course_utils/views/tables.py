@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 from course_utils import units
 from course_utils.measure.origin import Origin
@@ -59,7 +59,7 @@ def table(rows: Iterable[Mapping[str, Any]], note: str = "") -> Table:
 def explained(note: str, predicted: bool, missing: bool) -> str:
     """A source line that accounts for predicted and missing numbers, if it does not already."""
     if predicted and "predicted" not in note:
-        note += f" {units.ABOUT} is predicted."
+        note += f" Those marked {units.ABOUT} are predicted."
     if missing and not re.search(r"needs? (a GPU|the CUDA)|not installed|be predicted", note):
         note += " A missing number needs a GPU, as this code and size are not in the recording."
     return note.strip()
@@ -68,7 +68,11 @@ def explained(note: str, predicted: bool, missing: bool) -> str:
 def _cell(value: Any) -> str:
     if isinstance(value, bool) or not isinstance(value, Real):
         return str(value)
-    return units.count(int(value)) if isinstance(value, Integral) else units.figures(float(value))
+    return (
+        units.count(int(value))
+        if isinstance(value, Integral)
+        else units.figures(cast(float, value))
+    )
 
 
 def _per_request(result: Result, cost: str, space: Any) -> float | str:

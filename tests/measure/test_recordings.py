@@ -46,10 +46,11 @@ def test_a_lessons_kernel_gets_its_recorded_time(own_folder):
     assert "recorded on NVIDIA H100" in repr(timing)
 
 
-def test_an_edited_kernel_gets_counts_and_no_time(own_folder):
+def test_an_edited_kernel_gets_counts_and_a_prediction_but_no_recorded_time(own_folder):
     result = as_in_lesson_00(subtract)
-    assert result.report.flops == 2**25 and not result.timing.known
-    assert "timing needs a GPU" in repr(compare(result))
+    assert result.report.flops == 2**25 and result.timing.predicted and not result.timing.runs
+    assert "predicted for NVIDIA H100" in repr(compare(result))
+    assert "recorded" not in repr(compare(result))
     assert roofline(result, title="Untimed").png
 
 
@@ -138,6 +139,18 @@ def test_recording_replaces_the_lessons_that_pass_and_keeps_the_rest(own_folder,
     assert not record.record(notebooks, own_folder)
     saved = json.loads(path.read_text())["lessons"]
     assert list(saved["00_good"]["entries"]) == ["k"] and saved["01_bad"] == old
+
+
+def test_an_entry_that_its_lesson_drops_is_retired_and_still_found(own_folder):
+    def lesson(**entries):
+        found = {key: {"kind": "other", "value": {"n": n}} for key, n in entries.items()}
+        return {"00": {"date": "2026-01-01", "entries": found}}
+
+    for entries in {"a": 1, "b": 2}, {"b": 3}, {"c": 4}, {"a": 5}:
+        path = recordings.save_lessons(own_folder, "GPU", lesson(**entries))
+    recording = recordings.load(path)
+    assert recording.values == {"a": {"n": 5}, "b": {"n": 3}, "c": {"n": 4}}
+    assert sorted(recording.retired) == ["b", "c"]
 
 
 @pytest.mark.parametrize(

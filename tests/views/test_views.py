@@ -72,7 +72,8 @@ def test_the_tile_explorer_takes_a_learners_own_kernel():
     explorer = tile_explorer(make_careless, timed_size=16)
     assert explorer.picture.facts["Result"] == "WRONG"
     assert explorer.picture.facts["Global loads"] == f"{2 * 48 * 55 * 64:,}"
-    assert "needs a GPU" in explorer.picture.facts["Time at 16³"]
+    assert "predicted for" in explorer.picture.facts["Time at 16³"]
+    assert explorer.picture.facts["Occupancy at 16³"] == "under 1%, limited by the grid"
     assert "out-of-bounds" in explorer.set(m=47).alt
     assert "1,024" in explorer.set(tile=48).alt
 

@@ -12,7 +12,8 @@ from course_utils.measure.profiler import Profile
 from course_utils.measure.timing import Timing
 from course_utils.results import Result, matrices, speed_up
 from course_utils.tracer import watch
-from course_utils.views import Picture, Table, counter_table, draw_bars, style, table
+from course_utils.views import Picture, Table, counter_table, draw_bars, mark_predictions
+from course_utils.views import style, table
 
 _SIDE, _ROWS_SHOWN, _SQUARE = 128, 32, 4
 _COMPARED = {
@@ -42,6 +43,8 @@ def ladder_plot(earlier: Sequence[Result], rungs: Sequence[Result], cublas: Timi
     figure, (ax,) = style.canvas(1.25 + 0.29 * len(times))
     draw_bars(ax, [time.name for time in times], [*rates, library], label, colours)
     ax.set_xlabel("speed (TFLOP/s)" + ", and in brackets as a share of cuBLAS's" * cublas.known)
+    flops = rungs[0].report.flops
+    marks = mark_predictions(ax, dict(enumerate(times)), lambda ms: flops / ms / 1e9)
     gain = speed_up(first, last)
     title = f"Rung “{last.name}” is {units.show(gain, '.1f')} times as fast as {first.name}"
     if cublas.known and not last.timing.predicted:  # the model's error could decide that race
@@ -50,7 +53,7 @@ def ladder_plot(earlier: Sequence[Result], rungs: Sequence[Result], cublas: Timi
     listed = "; ".join(f"{time.name} {label(rate)}" for time, rate in pairs if time.known)
     title = title if gain > 0 else "The rungs"
     return style.picture(
-        figure, title, style.times_line(*times), f"Bar chart of TFLOP/s: {listed}."
+        figure, title, style.times_line(*times) + marks, f"Bar chart of TFLOP/s: {listed}."
     )
 
 

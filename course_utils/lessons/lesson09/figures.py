@@ -6,7 +6,7 @@ from matplotlib.colors import ListedColormap
 from course_utils import units
 from course_utils.measure.device import ceilings
 from course_utils.results import Result
-from course_utils.views import Picture, draw_bars, needs_log, style
+from course_utils.views import Picture, draw_bars, mark_predictions, needs_log, style
 
 
 def mistake_map(result: np.ndarray, expected: np.ndarray) -> Picture:
@@ -51,6 +51,7 @@ def floor_plot(*results: Result) -> Picture:
     source = style.times_line(
         *results, counts=counts, also=[roof.origin], what="Times and ceilings"
     )
+    source += mark_predictions(right, {row: r.timing for row, r in enumerate(results)})
     alt = "; ".join(
         f"{name} moves {units.size(size)}" + f" in {units.duration(ms)}" * (ms > 0)
         for name, size, ms in zip([*names, "the ideal"], panels[0][2], panels[1][2], strict=True)

@@ -1,4 +1,4 @@
-"""Held-out launches of jobs found in no other set, for measuring the time model's error.
+"""A fourth set of launches to develop the time model against.
 
 CASES maps "job/variant" to a function that returns (kernel, grid, block, args). The variants of one
 job do the same work on the same data, and a launch does the same work however often it is repeated.
