@@ -78,8 +78,8 @@ class Launcher(Generic[T]):
     def __call__(self, *args: Any, **named: Any) -> T:
         raise KernelError(
             "launch",
-            "The launch has no [grid, block]. Put it before the arguments' parentheses, as in "
-            "trace(kernel)[grid, block](a, b).",
+            "The launch has no [grid, block]. Put it between the kernel's parentheses and the "
+            "arguments', as in trace(kernel)[grid, block](a, b). So for predict and the rest.",
         )
 
 

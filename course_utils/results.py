@@ -1,9 +1,9 @@
 """A launch counted and timed together: what the lessons' tables and plots compare."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from typing import Any
+from functools import cache, cached_property, wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from course_utils.measure.recordings import RecordingError
 from course_utils.measure.timing import Reference, Timing, time_launch
 from course_utils.predictor import Prediction, predict_launch
 from course_utils.tracer import Report, estimate_launch
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,6 +95,23 @@ def _predict(launch: Launch, like: Timing) -> Prediction:
     return predict_launch(launch, None if ours else like.origin.gpu, like.name)
 
 
+def takes_results(function: Callable[P, T]) -> Callable[P, T]:
+    """For a function whose positional arguments need both counts and a time."""
+
+    @wraps(function)
+    def checked(*results: P.args, **options: P.kwargs) -> T:
+        for result in results:
+            if not hasattr(result, "report"):
+                raise TypeError(
+                    f"{function.__name__} needs counts and a time, and got a "
+                    f"{type(result).__name__}. Pass it one or more of what "
+                    "benchmark(kernel, reference)[grid, block](...) returns."
+                )
+        return function(*results, **options)
+
+    return checked
+
+
 def timing_of(timed: Timed) -> Timing:
     return timed if isinstance(timed, Timing) else timed.timing
 
@@ -113,6 +133,7 @@ def speed_up(before: Timed, after: Timed) -> float:
     return slow.ms / fast.ms
 
 
+@takes_results
 def profile(*results: Result) -> list[Profile]:
     """Nsight Compute's counters for each result. One call for many is much faster than many."""
     return profile_launches([r.launch for r in results], [r.name for r in results])

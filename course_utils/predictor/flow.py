@@ -32,6 +32,7 @@ KINDS = {
     **dict.fromkeys(("DADD", "DMUL", "DFMA"), "float64"),
 }
 _OUTSIDE = -1
+_SEVERAL = 4  # opcodes, which a cast or a division by a power of two does not have
 # What it costs to contradict the tracer once, in runs of the whole kernel. The compiler may remove
 # work but does not add it, so too much is worse than too little.
 _TOO_MANY, _TOO_FEW, _HINT, _DIVERGING = 100, 10, 2, 1
@@ -100,6 +101,9 @@ class _Evidence:
         self._homes = [Counter(x.span for x in block) for block in graph.blocks]
         self._loops = {event.span: event for event in counts if event.kind == "turn"}
         self._statements = {e.span: n for e, n in counts.items() if e.kind == "statement"}
+        statements = (event for event in counts if event.kind == "statement")
+        parts = ((e.source, node) for e in statements for node in ast.walk(e.node))
+        self._long = {Span.of(source, node) for source, node in parts if _may_be_long(node)}
         found: dict[tuple[str, Span | None], list[tuple[int, Instruction]]] = defaultdict(list)
         for block, instructions in enumerate(graph.blocks):
             for x in instructions:
@@ -142,12 +146,9 @@ class _Evidence:
 
         A short cut jumps over the test for the slow path, or over the special function.
         """
-        statements = (event for event in self._counts if event.kind == "statement")
-        parts = ((e.source, node) for e in statements for node in ast.walk(e.node))
-        guarded = {Span.of(source, node) for source, node in parts if _may_be_guarded(node)}
         ends = [block[-1] for block in self._graph.blocks]
         for number, (tail, head, _) in enumerate(self._graph.edges):
-            if head > tail + 2 > 1 and ends[tail].span in guarded and ends[tail].guarded:
+            if head > tail + 2 > 1 and ends[tail].span in self._long and ends[tail].guarded:
                 if ends[tail + 1].guarded and ends[tail + 2].opcode == "CALL":
                     yield Bound({number: 1}, 0, 1, _HINT)
         real: dict[Span | None, float]
@@ -192,7 +193,10 @@ class _Evidence:
             yield Bound(weights, 0, 1, _HINT / longest)
 
     def _unrolling(self, loop: Event, blocks: set[int], spans: Mapping[Span | None, int]) -> int:
-        """The turns that some blocks do, going by their accesses or their cheaper expressions."""
+        """The turns that some blocks do, going by their accesses or their cheaper expressions.
+
+        A math function or a division is long, so its rarer opcodes are counted.
+        """
         turns = []
         for event, copies in self._copies.items():
             ours = [(block, x) for block, x in copies if block in blocks]
@@ -203,6 +207,11 @@ class _Evidence:
             return max(round(median_low(turns)), 1)
         body = getattr(loop.node, "body", [loop.node])
         inside = Span.of(loop.source, body[0], body[-1])
+        code = (x for block in blocks for x in self._graph.blocks[block])
+        opcodes = Counter((x.span, x.name) for x in code if x.span in self._long)
+        rare = sorted(n for (span, _), n in opcodes.items() if inside.holds(span))
+        if len(rare) >= _SEVERAL:
+            return 1 << rare[len(rare) // 4].bit_length() - 1
         sizes = sorted(n for span, n in spans.items() if inside.holds(span)) or [1]
         guess = 1 << sizes[len(sizes) // 4].bit_length() - 1
         return guess if guess >= 4 and isinstance(loop.node, ast.For) else 1
@@ -245,7 +254,7 @@ def _is_plain(node: ast.AST) -> bool:
     return isinstance(getattr(node, "op", None), ast.Add | ast.Sub | ast.Mult)
 
 
-def _may_be_guarded(node: ast.AST) -> bool:
+def _may_be_long(node: ast.AST) -> bool:
     dividing = isinstance(getattr(node, "op", None), ast.Div | ast.FloorDiv | ast.Mod)
     return dividing or isinstance(node, ast.Call)
 

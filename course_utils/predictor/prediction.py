@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 from numba import cuda
@@ -69,7 +70,22 @@ class Prediction(Displayed):
         name = " + ".join(f"{n} × {name}" if n > 1 else name for name, n in names.items())
         origin = self.origin if self.origin.rougher else other.origin
         moved = self.dram_bytes + other.dram_bytes
-        return Prediction(name, self.ms + other.ms, bounds, blamed.advice, origin, moved, 0, parts)
+        advice = blamed.advice._replace(launch=blamed.name)
+        return Prediction(name, self.ms + other.ms, bounds, advice, origin, moved, 0, parts)
+
+    def __mul__(self, times: int) -> Prediction:
+        """The launch, so many times over."""
+        if not isinstance(times, Integral) or times < 1:
+            raise ValueError(f"A launch can be repeated 1 or more whole times, not {times!r}.")
+        if times == 1:
+            return self
+        return (self + self) * (times // 2) if times % 2 == 0 else self * (times - 1) + self
+
+    __rmul__ = __mul__
+
+    def __lt__(self, other: Prediction) -> bool:
+        """For `min` and `sorted`."""
+        return self.ms < other.ms
 
     def __radd__(self, other: int) -> Prediction:
         """For `sum`, which starts from 0."""

@@ -5,7 +5,7 @@ from course_utils.hardware import Occupancy
 from course_utils.launch import WARP
 from course_utils.measure.device import gpu
 from course_utils.measure.machine_code import NEEDS_COMPILER, MachineCode, machine_code
-from course_utils.results import Result
+from course_utils.results import Result, takes_results
 from course_utils.tracer import Report
 from course_utils.views import style
 from course_utils.views.charts import draw_bars, mark_predictions
@@ -23,6 +23,7 @@ def shared_costs(report: Report) -> dict[str, float]:
     return {count: report.total(count, "shared") / rounds for count in counts}
 
 
+@takes_results
 def cost_table(*results: Result) -> Table:
     """Each result's `shared_costs`, beside its time."""
     rows = (
@@ -34,6 +35,7 @@ def cost_table(*results: Result) -> Table:
     return table(rows, f"{_NOTE} {source_of(results)}")
 
 
+@takes_results
 def cost_plot(*results: Result, title: str) -> Picture:
     """Requests, wavefronts and times side by side, to show which count the time resembles."""
     names, costs = [r.name for r in results], [shared_costs(r.report) for r in results]
@@ -66,6 +68,7 @@ def occupancy_of(result: Result) -> Occupancy:
     return gpu().occupancy(threads, shared_bytes, code_of(result).registers, result.launch.blocks)
 
 
+@takes_results
 def register_table(*results: Result) -> Table:
     """What each result's threads hold, how many of them that leaves room for, and its time."""
     rows, codes = [], [code_of(result) for result in results]

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from course_utils import units
 from course_utils.measure.device import Ceilings, ceilings
 from course_utils.measure.profiler import Profile
-from course_utils.results import Result
+from course_utils.results import Result, takes_results
 from course_utils.tracer import Report
 from course_utils.views import style
 from course_utils.views.charts import draw_bars, needs_log
@@ -103,6 +103,7 @@ def draw_roof(ax: Axes, roof: Ceilings, points: Sequence[tuple[float, float]]) -
     ax.text(x, x * slope * 1.15, f"DRAM: {units.bandwidth(roof.bandwidth)} ", ha="right", **words)
 
 
+@takes_results
 def roofline(
     *results: Result,
     title: str,

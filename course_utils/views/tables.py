@@ -11,7 +11,7 @@ from typing import Any, cast
 from course_utils import units
 from course_utils.measure.origin import Origin
 from course_utils.measure.profiler import Profile
-from course_utils.results import Result, speed_up
+from course_utils.results import Result, speed_up, takes_results
 from course_utils.views.style import source_line, times_line
 
 LEFT = 'style="text-align: left"'
@@ -110,6 +110,7 @@ COLUMNS: dict[str, Callable[[Result, Result], Any]] = {
 USUAL = "requested", "sectors a request", "FLOP per byte", "time", "spread", "rate"
 
 
+@takes_results
 def compare(*results: Result, columns: Sequence[str] | None = None) -> Table:
     """Results side by side. `columns` are names from `COLUMNS`."""
     columns = columns or (*USUAL, *["speed-up"] * (len(results) > 1))

@@ -10,7 +10,7 @@ from course_utils import units
 from course_utils.launch import WARP
 from course_utils.measure.profiler import Profile
 from course_utils.measure.timing import Timing
-from course_utils.results import Result, matrices, speed_up
+from course_utils.results import Result, matrices, speed_up, takes_results
 from course_utils.tracer import watch
 from course_utils.views import Picture, Table, counter_table, draw_bars, mark_predictions
 from course_utils.views import style, table
@@ -80,6 +80,7 @@ def _owners(result: Result) -> np.ndarray:
     return owners[:_ROWS_SHOWN:_SQUARE, ::_SQUARE]
 
 
+@takes_results
 def ownership_picture(*results: Result, title: str) -> Picture:
     """The outputs of warp 0, and of its lane 0, for kernels whose block computes 128 × 128."""
     figure, axes = style.canvas(0.9 + 2.3 * len(results), rows=len(results))

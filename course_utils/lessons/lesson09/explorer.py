@@ -7,7 +7,7 @@ import numpy as np
 
 from course_utils import units
 from course_utils.launch import SECTOR_BYTES, WARP
-from course_utils.results import Result
+from course_utils.results import Result, takes_results
 from course_utils.tracer import Access, Request, watch_launch
 from course_utils.tracer.model import costs
 from course_utils.views import Control, Explorer, Picture, Settings, describe_banks
@@ -42,6 +42,7 @@ def warp_requests(result: Result, access: Access) -> dict[int, list[Request]]:
     return dict(sorted(found.items()))
 
 
+@takes_results
 def warp_explorer(*results: Result) -> Explorer:
     """Pick one of `benchmark`'s results, an access in its source, a warp and a loop's turn."""
     kernels = {f"{result.report.kernel} ({result.name})": result for result in results}

@@ -5,7 +5,7 @@ from matplotlib.colors import ListedColormap
 
 from course_utils import units
 from course_utils.measure.device import ceilings
-from course_utils.results import Result
+from course_utils.results import Result, takes_results
 from course_utils.views import Picture, draw_bars, mark_predictions, needs_log, style
 
 
@@ -21,6 +21,7 @@ def mistake_map(result: np.ndarray, expected: np.ndarray) -> Picture:
     return style.picture(figure, title, source, "The output as a grid, with its mistakes marked.")
 
 
+@takes_results
 def floor_plot(*results: Result) -> Picture:
     """Kernels that do one job: traffic beside the compulsory, and time beside its floor.
 
