@@ -192,6 +192,11 @@ def _for_instructions(limit: str, work: Workload, code: Instructions, here: list
         fast = code_options(work.launch.kernel).get("fastmath")
         cure = "call fewer, or cheaper ones" if fast else "try @cuda.jit(fastmath=True)"
         return f"Math functions take many instructions: {cure}", "09"
+    if total["integer"] + total["multiply"] + total["uniform"] < total["all"] / 2:
+        return (
+            "Loads, arithmetic and indexes all take their turn: give each thread several outputs, "
+            "which share their loads and indexes"
+        ), "07"
     return (
         "Whole-number arithmetic, as on indexes and loop counters, takes most of the instructions: "
         "use uint32 and short loops of fixed length, or give each thread several outputs"

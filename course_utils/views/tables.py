@@ -115,7 +115,7 @@ def compare(*results: Result, columns: Sequence[str] | None = None) -> Table:
     """Results side by side. `columns` are names from `COLUMNS`."""
     columns = columns or (*USUAL, *["speed-up"] * (len(results) > 1))
     rows = [
-        {"kernel": result.name} | {name: COLUMNS[name](result, results[0]) for name in columns}
+        {"kernel": _label(result, results)} | {x: COLUMNS[x](result, results[0]) for x in columns}
         for result in results
     ]
     modelled = {"predicted", "predicted ÷ time", "limit"} & set(columns)
@@ -124,6 +124,12 @@ def compare(*results: Result, columns: Sequence[str] | None = None) -> Table:
     if "speed-up" in columns and any(guessed) and not all(guessed):
         note += f" A speed-up marked {units.ABOUT} divides one prediction by another."
     return table(rows, note)
+
+
+def _label(result: Result, results: Sequence[Result]) -> str:
+    """Its name, and its kernel's too if that tells it from a namesake."""
+    kernels = {other.report.kernel for other in results if other.name == result.name}
+    return f"{result.name} ({result.report.kernel})" if len(kernels) > 1 else result.name
 
 
 def source_of(results: Sequence[Result], also: Iterable[Origin] = ()) -> str:

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from numba import cuda, float32
+from numba import cuda, float32, uint64
 
-from course_utils import predict, profile, time_kernel, trace, views
+from course_utils import benchmark, predict, profile, time_kernel, trace, views
 from course_utils.lessons.lesson09.figures import floor_plot
 
 pytestmark = pytest.mark.compiler
@@ -61,6 +61,19 @@ def lehmer(c):
     c[cuda.grid(1)] = x
 
 
+@cuda.jit
+def window(c):
+    row = cuda.shared.array(320, float32)
+    t = cuda.threadIdx.x
+    row[t] = c[cuda.grid(1)]
+    cuda.syncthreads()
+    total = float32(0)
+    for step in range(32):
+        x = row[uint64(t // 2 + step)]
+        total = (total + x) * x - (total * total + x) * total
+    c[cuda.grid(1)] = total
+
+
 def repeating(function, **options):
     @cuda.jit(**options)
     def repeat(c, turns):
@@ -84,6 +97,7 @@ CASES = [
     (double, WHOLE, lambda: (zeros(8 * N)[::8], zeros()), "ascontiguousarray(a)"),
     (gather, WHOLE, lambda: (zeros(), shuffled(), zeros()), "jump about in a"),
     (scatter, WHOLE, lambda: (shuffled(), zeros()), "atomic"),
+    (window, WHOLE, lambda: (zeros(),), "share their loads"),
     (lehmer, WHOLE, lambda: (zeros(N, np.int64),), "64 bits"),
     (repeating(math.sin), WHOLE, lambda: (zeros(N, np.float64), 50), "dtype of c"),
     (repeating(math.erf), WHOLE, lambda: (zeros(), 50), "fastmath=True"),
@@ -122,3 +136,8 @@ def test_predictions_repeat_sort_and_name_the_costliest_launch():
 def test_what_needs_counts_and_a_time_names_benchmark(tool, use):
     with pytest.raises(TypeError, match="benchmark"):
         use(tool(double)[1, 32](zeros(32), zeros(32)))
+
+
+def test_a_table_tells_namesakes_apart():
+    both = [benchmark(x, abs, "mine")[WHOLE](zeros(), zeros()) for x in (double, strided)]
+    assert [row[0] for row in views.compare(*both).rows] == ["mine (double)", "mine (strided)"]
