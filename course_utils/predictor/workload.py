@@ -40,6 +40,7 @@ _ATTEMPTS = (
     Attempt(1 << 10, Thinning(4, 1, heedless=True), 7e8),
 )
 _UNTHINNED = Attempt(1 << 10, None, 5e8)
+_MOST_EFFORT = 1.5e9  # of all the attempts together
 _MOST_BLOCKS = 512
 
 
@@ -98,10 +99,11 @@ def _persist(
 ) -> tuple[T, Sequence[Attempt]]:
     """Run less and less until it is quick enough. Also gives the attempts that fewer blocks might
     pass: a dry run's time does not depend on how many there are."""
-    dry = True
+    dry, tried = True, set[Attempt]()
 
     def once(attempt: Attempt) -> T:
         nonlocal dry
+        tried.add(attempt)
         with suppress(NeedsData):
             return run(execution, attempt, Mode(attempt.effort, dry, False, 0, attempt.thinning))
         dry = False
@@ -113,7 +115,9 @@ def _persist(
                 with suppress(OverBudget):
                     return once(attempt), attempts[number * dry :]
             return once(attempts[-1]), attempts[-1:]
-        return once(_UNTHINNED), [_UNTHINNED]
+        left = _MOST_EFFORT - sum(attempt.effort for attempt in tried)
+        last = _UNTHINNED._replace(effort=min(_UNTHINNED.effort, left))
+        return once(last), [last]
     except OverBudget as excess:
         advice = "None of its turns can be skipped. Try a smaller problem."
         raise too_large(execution.launch, excess, "to predict", advice) from None
