@@ -66,13 +66,15 @@ def test_it_names_the_limit_that_the_hardware_shows(case, limit):
 
 def test_it_counts_the_instructions_that_the_hardware_does():
     counted = accuracy.stored("reference", "H100")
-    ratios = []
+    ratios = {}
     for case, launch in accuracy.launches("reference"):
         work = survey(launch)
         issued = sum(from_sass(listing_of(work, (9, 0)), work).issued["all"].values())
         warps = launch.blocks * launch.warps_per_block
-        ratios.append(issued * warps / counted[case]["warp_instructions"])
-    assert all(0.85 < ratio < 1.1 for ratio in ratios), ratios
+        ratios[case] = issued * warps / counted[case]["warp_instructions"]
+    # Its blocks take 43 ± 77 turns, so a sample of 121 has a standard error of 16%.
+    assert ratios.pop("mandelbrot/block_16x16") == pytest.approx(1, abs=0.2)
+    assert ratios == pytest.approx(dict.fromkeys(ratios, 1), abs=0.05)
 
 
 @pytest.mark.parametrize(
